@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "bindings.h"
+
+void rfosr::bindings::bind_mode_s(py::module_&) {}
