@@ -13,6 +13,12 @@ _EXPORTS = {
     "abnormality_detector": "blocks.abnormality_detector",
     "cusum_detector": "blocks.cusum_detector",
     "adsb_surveillance": "blocks.adsb_surveillance",
+    "event_sink": "blocks.event_sink",
+    "burst_recorder": "blocks.burst_recorder",
+    "qt_tracks": "blocks.qt_tracks",
+    "recording_source": "blocks.sources",
+    "sky_simulator": "blocks.sources",
+    "event_of": "blocks.events",
 }
 
 

@@ -15,6 +15,8 @@ from rfosr_gr.core.errors import RfosrError
 
 _COMMANDS = (
     "decode",
+    "companion",
+    "doctor",
 )
 
 

@@ -42,6 +42,7 @@ KEYS = {
     "measurements": VECTOR,
     "scores": VECTOR,
     "label": TEXT,  # the best class
+    "model_id": COUNT,  # in a flowgraph: which network made the embedding
     # From the abnormality detector.
     "verdict": TEXT,
     "distance": REAL,
@@ -49,6 +50,7 @@ KEYS = {
     # From the CUSUM detector.
     "statistic": REAL,
     "alarm": FLAG,
+    "events": Key(object, b""),  # in a flowgraph: a JSON list of the events that the burst raised
 }
 
 LEARNING, CONSISTENT, ABNORMAL, UNRELIABLE = "learning", "consistent", "abnormal", "unreliable"

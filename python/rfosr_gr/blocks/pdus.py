@@ -1,0 +1,177 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Standard PDUs to batches of bursts and back. `core.keys` says which keys are columns."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pmt
+
+from rfosr_gr.blocks import serial
+from rfosr_gr.core.bursts import Bursts
+from rfosr_gr.core.clock import Timestamp
+from rfosr_gr.core.errors import InputError
+from rfosr_gr.core.keys import KEYS
+
+PDUS = pmt.intern("pdus")
+
+
+@dataclass
+class Batch:
+    """Bursts on their way through the blocks, with the PDUs that they came as, if any."""
+
+    bursts: Bursts
+    dictionaries: Sequence[pmt.pmt_base] = ()
+    payloads: Sequence[pmt.pmt_base] = ()
+    received: dict[str, Any] = field(default_factory=dict)  # the columns that those PDUs hold
+    has_samples: bool = True
+
+    def __len__(self) -> int:
+        return len(self.bursts)
+
+    def copy(self) -> Batch:
+        """A batch that shares the arrays, and to which columns can be added apart."""
+        return replace(self, bursts=replace(self.bursts, columns=dict(self.bursts.columns)))
+
+    def load_samples(self) -> None:
+        """Most blocks need only keys, so samples stay in their PDUs until one asks."""
+        if not self.has_samples:
+            raise InputError("a PDU's payload must be complex samples (a c32vector), at least one")
+        if not len(self.bursts.samples):
+            self.bursts.samples, self.bursts.bounds = serial.samples_of(self.payloads)
+
+    def to_pdus(self) -> list[pmt.pmt_base]:
+        payloads = self.payloads or [serial.vector_of(self.bursts.row(i)) for i in range(len(self))]
+        return list(map(pmt.cons, self.to_dictionaries(), payloads))
+
+    def to_dictionaries(self) -> Sequence[pmt.pmt_base]:
+        """What came in, untouched, and the columns that have been added since."""
+        added = {
+            name: column
+            for name, column in self.bursts.columns.items()
+            if name in KEYS and column is not self.received.get(name)
+        }
+        entries = [serial.entries_of(name, column) for name, column in added.items()]
+        if "sample_rate" not in self.received and not math.isnan(self.bursts.sample_rate):
+            rates = np.full(len(self), float(self.bursts.sample_rate))
+            entries.append(serial.entries_of("sample_rate", rates))
+        if not self.dictionaries:
+            seconds, fractions = np.divmod(self.bursts.epoch.fraction + self.bursts["t"], 1)
+            whole = np.maximum(seconds.astype(np.int64) + self.bursts.epoch.seconds, 0)
+            entries.append(serial.time_entries(whole, fractions))
+            return list(map(serial.dictionary_of, zip(*entries, strict=True)))
+        if not entries:
+            return self.dictionaries
+        join = _updated if added.keys() & self.received.keys() else _extended
+        return list(map(join, self.dictionaries, zip(*entries, strict=True)))
+
+
+def _updated(dictionary: pmt.pmt_base, entries: tuple[bytes, ...]) -> pmt.pmt_base:
+    return pmt.dict_update(dictionary, serial.dictionary_of(entries))
+
+
+def _extended(dictionary: pmt.pmt_base, entries: tuple[bytes, ...]) -> pmt.pmt_base:
+    """A dictionary is a list, so new keys can go in front of the old one without a copy."""
+    count = len(entries) - entries.count(b"")
+    if not count:
+        return dictionary
+    head = serial.dictionary_of(entries)
+    pmt.set_cdr(pmt.nthcdr(count - 1, head), dictionary)
+    return head
+
+
+def merged(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Join neighbouring batches from a slicer, because a stage costs less in large ones."""
+    for _, run in groupby(batches, _merge_key):
+        first, *rest = run
+        if rest:
+            parts = [batch.bursts for batch in (first, *rest)]
+            bounds = np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)]))
+            samples = np.concatenate([part.samples[slice(*part.bounds[[0, -1]])] for part in parts])
+            columns = {
+                name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns
+            }
+            first = Batch(replace(parts[0], samples=samples, bounds=bounds, columns=columns))
+        yield first
+
+
+def _merge_key(batch: Batch) -> Any:
+    if batch.dictionaries:
+        return id(batch)
+    shapes = {name: column.shape[1:] for name, column in batch.bursts.columns.items()}
+    return batch.bursts.sample_rate, batch.bursts.epoch, batch.bursts["model_id"][0], shapes
+
+
+class PduReader:
+    """Makes batches of PDUs. It fills in the time and the rate of those that lack them."""
+
+    def __init__(self, reject: Callable[[Exception, int], None], sample_rate: float = 0) -> None:
+        self.sample_rate = sample_rate
+        self._reject = reject
+        self._dictionaries = serial.DictionaryReader()
+        self._epoch: Timestamp | None = None
+        self._started = time.monotonic()
+
+    def read(self, messages: Iterable[pmt.pmt_base]) -> Iterator[Batch]:
+        """One batch for each run of PDUs that have the same keys, rate and model."""
+        for (fields, has_samples, _), run in groupby(self._rows(messages), itemgetter(0)):
+            _, dictionaries, payloads, values = zip(*run, strict=True)
+            try:
+                columns = {
+                    field.name: field.column(column)
+                    for field, column in zip(fields, zip(*values, strict=True), strict=True)
+                    if field.name
+                }
+                bursts = self._bursts(columns, len(values))
+            except (ValueError, OverflowError) as error:
+                self._reject(
+                    InputError(f"a PDU has a key that cannot be used: {error}"), len(values)
+                )
+                continue
+            received = {name: bursts.columns.get(name) for name in columns}
+            yield Batch(bursts, dictionaries, payloads, received, has_samples)
+
+    def _rows(self, messages: Iterable[pmt.pmt_base]) -> Iterator[tuple[Any, ...]]:
+        for message in messages:
+            try:
+                if not pmt.is_pdu(message):
+                    raise InputError("a message is not a PDU (a dictionary paired with a vector)")
+                dictionary, payload = pmt.car(message), pmt.cdr(message)
+                layout, values = self._dictionaries.read(dictionary)
+            except (ValueError, RuntimeError) as error:  # which is how `pmt` refuses
+                self._reject(error, 1)
+                continue
+            uniform = [values[index] for index in layout.uniform]
+            has_samples = pmt.is_c32vector(payload) and pmt.length(payload) > 0
+            yield (layout.fields, has_samples, uniform), dictionary, payload, values
+
+    def _bursts(self, columns: dict[str, Any], count: int) -> Bursts:
+        rate = columns.get("sample_rate", [None])[0]
+        if rate is not None and not 0 < rate < math.inf:
+            raise InputError(f"sample_rate is {rate}")
+        rate = float(rate or self.sample_rate or math.nan)
+        bursts = Bursts(np.empty(0, np.complex64), np.zeros(count + 1, np.int64), rate)
+        for name in columns.keys() & KEYS.keys():
+            bursts[name] = columns[name]
+        if "rx_time" in columns:
+            seconds, fractions = np.array(columns["rx_time"]), np.array(columns["rx_fraction"])
+            first = Timestamp(int(seconds[0]), 0.0).plus(fractions[0] + seconds[0] % 1)
+            if "t" not in bursts:
+                self._epoch = self._epoch or first
+                bursts["t"] = (seconds - self._epoch.seconds) + (fractions - self._epoch.fraction)
+            bursts.epoch = first.plus(-bursts["t"][0])
+        elif "t" not in bursts:
+            if "start_offset" in bursts and not math.isnan(rate):
+                bursts["t"] = bursts["start_offset"] / rate
+            else:
+                bursts["t"] = np.full(count, time.monotonic() - self._started)
+        if not np.isfinite(bursts["t"]).all():
+            raise InputError("t is not a finite number")
+        return bursts
