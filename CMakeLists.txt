@@ -12,13 +12,13 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
-    OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-find_package(pybind11 CONFIG REQUIRED HINTS ${pybind11_hint})
-
+include(cmake/python.cmake)
 add_subdirectory(lib)
+include(cmake/install.cmake)
 
-if(SKBUILD)
-    install(TARGETS _kernels DESTINATION rfosr_gr)
+if(NOT SKBUILD)
+    include(CTest)
+    if(BUILD_TESTING)
+        add_subdirectory(tests)
+    endif()
 endif()
