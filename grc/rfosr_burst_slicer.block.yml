@@ -50,7 +50,7 @@ outputs:
 - label: bursts
   domain: stream
   dtype: complex
-  multiplicity: ${ int(tagged_stream) }
+  hide: ${ not tagged_stream }
 - domain: message
   id: pdus
   optional: true

@@ -34,7 +34,7 @@ inputs:
 - label: bursts
   domain: stream
   dtype: complex
-  multiplicity: ${ int(tagged_stream) }
+  hide: ${ not tagged_stream }
 - domain: message
   id: pdus
   optional: true
