@@ -22,4 +22,6 @@ inline float power(Sample x) { return x.real() * x.real() + x.imag() * x.imag();
 // std::abs guards against overflow, at ten times the cost.
 inline float magnitude(Sample x) { return std::sqrt(power(x)); }
 
+inline Sample unit(Sample x) { return x * (1 / (magnitude(x) + 1e-30f)); }
+
 } // namespace rfosr
