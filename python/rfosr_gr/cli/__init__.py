@@ -14,6 +14,7 @@ import typer
 from rfosr_gr.core.errors import RfosrError
 
 _COMMANDS = (
+    "simulate",
     "decode",
     "companion",
     "doctor",

@@ -26,7 +26,7 @@ def threshold_for_interval(bursts_between_false_alarms: float) -> float:
 
 
 def expected_delay(threshold: float, tpr: float, fpr: float) -> float:
-    """The mean number of bursts from a change to the alarm of a Bernoulli CUSUM that was at zero."""
+    """Mean bursts from a change to the alarm, for a Bernoulli CUSUM that was at zero."""
     up, down = bernoulli_evidence(np.array([True, False]), tpr, fpr)
     # Follow the whole distribution of the statistic, on a grid, until it has all crossed.
     cells = 4000
