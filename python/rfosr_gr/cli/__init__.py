@@ -14,8 +14,10 @@ import typer
 from rfosr_gr.core.errors import RfosrError
 
 _COMMANDS = (
+    "surveil",
     "simulate",
     "decode",
+    "record",
     "companion",
     "doctor",
 )

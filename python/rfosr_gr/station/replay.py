@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A recording or standard input as a source. It is sliced on its own thread, and loses nothing."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rfosr_gr.core.bursts import Bursts
+from rfosr_gr.io.recording import Recording
+from rfosr_gr.stages.slicer import Finder, Slicer
+from rfosr_gr.station.intake import Intake
+from rfosr_gr.station.source import ENDED, REPLAYING, Source
+
+_PATIENCE_S = 0.04
+
+
+class Replay(Source):
+    def __init__(
+        self, recording: Recording, finder: Callable[[float], Finder], realtime: bool = False
+    ) -> None:
+        super().__init__(Path(recording.name).name, recording.sample_rate, REPLAYING)
+        self.total_samples = recording.total_samples
+        self._recording = recording
+        self._realtime = realtime
+        self._intake = Intake(Slicer(finder, recording.sample_rate), sheds=False)
+        self._error: Exception | None = None
+
+    def batches(self) -> Iterator[Bursts]:
+        # A daemon, because a read from a quiet pipe cannot be interrupted.
+        threading.Thread(target=self._read, name="replay", daemon=True).start()
+        while self.state != ENDED:
+            delivery = self._intake.take(_PATIENCE_S)
+            if delivery.is_last or (self.is_stopping and not delivery.bursts):
+                self.state = ENDED
+            yield self._accept(delivery)
+        if self._error:
+            raise self._error
+
+    def notes(self) -> list[str]:
+        notes = self._recording.notes()
+        if not self.counts["bursts"]:
+            notes.append(self._recording.advice())
+        return notes
+
+    def _read(self) -> None:
+        due = time.monotonic()
+        try:
+            for chunk in self._recording.chunks():
+                if self._realtime:
+                    due += len(chunk.samples) / self._intake.slicer.sample_rate
+                    time.sleep(max(due - time.monotonic(), 0))
+                if self.is_stopping:
+                    break
+                self._intake.push(chunk)
+        except Exception as error:  # raised again by `batches`, after the bursts before it
+            self._error = error
+        finally:
+            self._intake.finish()
