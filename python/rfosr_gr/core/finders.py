@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfosr_gr import _kernels  # type: ignore[attr-defined]
+from rfosr_gr import _kernels
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
 

@@ -47,7 +47,7 @@ class BurstRecorder:
         self.counts: Counter[str] = Counter()
         self._per_identity, self._label = per_identity or math.inf, label
         self._sample_rate: float | None = None
-        self._samples_written = 0
+        self.bursts_written = self._samples_written = 0
         lists = ("captures", "annotations")
         self._metadata = GrowingJson(self.path, self._members(), lists, MAX_METADATA_BYTES)
         try:
@@ -81,9 +81,10 @@ class BurstRecorder:
             cause = f"cannot write {self._data_path}: {getattr(error, 'strerror', '')}"
             raise StorageError(
                 f"{cause if isinstance(error, OSError) else error}"
-                f" ({self.counts.total()} bursts are stored)"
+                f" ({self.bursts_written} bursts are stored)"
             ) from error
         self.counts.update(identities.values())
+        self.bursts_written += len(identities)
 
     def close(self) -> None:
         if self._data.closed:

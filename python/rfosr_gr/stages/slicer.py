@@ -55,37 +55,50 @@ class Slicer:
     def flush(self) -> list[Bursts]:
         """End the run, so that no burst spans this point."""
         batches = self._stamp(self._finder.flush())
-        self._run_start_t, self._run_start_offset = self.now, self.samples_seen
+        self._start_run(self.now, max(self._run_start_offset - self.samples_seen, 0))
         return batches
 
+    def _start_run(self, now: float, settling: int) -> None:
+        """The finder's next run begins `settling` samples after the one due at `now`."""
+        self._run_start_t = now + settling / self.sample_rate
+        self._run_start_offset = self.samples_seen + settling
+
     def _anchor(self, anchor: Anchor) -> list[Bursts]:
-        if anchor.time and self.epoch is None:
-            self.epoch = anchor.time.plus(-self.now)
-        jump = anchor.lost_samples / self.sample_rate
-        if anchor.time and self.epoch:
-            jump = anchor.time.since(self.epoch) - self.now
-        has_jumped = abs(jump) > 0.5 / self.sample_rate or anchor.lost_samples > 0
         rate = anchor.sample_rate or self.sample_rate
+        # Made first, so that a rate which it refuses changes nothing.
+        finder = self._finder if rate == self.sample_rate else self._make_finder(rate)
+        elapsed, epoch = self._place(anchor)
         has_retuned = None not in (anchor.frequency, self.frequency) and (
             anchor.frequency != self.frequency
         )
-        self.frequency = anchor.frequency or self.frequency
-        if not (has_jumped or has_retuned or rate != self.sample_rate):
-            return []
-
-        batches = self.flush()
-        self.gaps += self.samples_seen > 0
-        if jump >= 0:
-            self._run_start_t += jump
-        elif self.epoch:  # the device's clock was set back; ours never runs backwards
-            self.epoch = self.epoch.plus(jump)
-        if rate != self.sample_rate:
-            self._finder, self.sample_rate = self._make_finder(rate), rate
-        if has_retuned:
-            settling = round(_RETUNE_SETTLING_S * rate)
-            self._run_start_offset += settling
-            self._run_start_t += settling / rate
+        is_reset = self.epoch is not None and epoch != self.epoch
+        batches = []
+        if elapsed or is_reset or has_retuned or finder is not self._finder:
+            batches = self.flush()
+            self.gaps += self.samples_seen > 0
+            now, settling = self.now + elapsed, self._run_start_offset - self.samples_seen
+            self._finder, self.sample_rate = finder, rate
+            if has_retuned:
+                settling = round(_RETUNE_SETTLING_S * rate)
+            self._start_run(now, settling)
+        self.epoch = epoch
+        self.frequency = self.frequency if anchor.frequency is None else anchor.frequency
         return batches
+
+    def _place(self, anchor: Anchor) -> tuple[float, Timestamp | None]:
+        """The seconds that passed unrecorded before the anchor's sample, and the epoch from it."""
+        lost = anchor.lost_samples / self.sample_rate if self.samples_seen else 0.0
+        if anchor.time is None:
+            return lost, self.epoch
+        if self.epoch and self.samples_seen:
+            jump = anchor.time.since(self.epoch) - self.now
+            was_set = anchor.time.unix() and not self.epoch.plus(self.now).unix()
+            if abs(jump) <= 0.5 / self.sample_rate:
+                return lost, self.epoch
+            if jump > 0 and not was_set:
+                return jump, self.epoch
+        # The device's clock is new to us, or was set. Ours neither leaps nor runs backwards.
+        return lost, anchor.time.plus(-self.now - lost)
 
     def _stamp(self, bursts: Bursts) -> list[Bursts]:
         if not len(bursts):
