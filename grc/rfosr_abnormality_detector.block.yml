@@ -7,7 +7,6 @@ parameters:
 - id: model
   label: Model
   dtype: file_open
-  default: "''"
 - id: against
   label: Compare With
   dtype: enum
@@ -17,7 +16,6 @@ parameters:
 - id: gallery
   label: Gallery
   dtype: file_save
-  default: "''"
 - id: receiver
   label: Receiver Settings
   dtype: raw

@@ -11,11 +11,9 @@ parameters:
 - id: model
   label: Model
   dtype: file_open
-  default: "''"
 - id: gallery
   label: Gallery
   dtype: file_save
-  default: "''"
 - id: alarms_per_day
   label: False Alarms a Day
   dtype: real

@@ -7,7 +7,6 @@ parameters:
 - id: path
   label: File
   dtype: file_save
-  default: "''"
 - id: per_identity
   label: Cap per Identity
   dtype: int
@@ -15,7 +14,6 @@ parameters:
 - id: label
   label: Default Label
   dtype: string
-  default: "''"
 - id: frequency
   label: Frequency (Hz)
   dtype: real

@@ -7,7 +7,6 @@ parameters:
 - id: model
   label: Model
   dtype: file_open
-  default: "''"
 - id: tagged_stream
   label: Tagged Stream In
   dtype: bool

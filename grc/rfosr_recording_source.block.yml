@@ -7,7 +7,6 @@ parameters:
 - id: path
   label: File
   dtype: file_open
-  default: "''"
 - id: sample_rate
   label: Sample Rate
   dtype: real

@@ -45,16 +45,25 @@ class burst_slicer(gr.hier_block2):
         super().__init__(
             "burst_slicer", stream, stream if tagged_stream else gr.io_signature(0, 0, 0)
         )
-        self.slicer = Slicer(finder_for(mode, **options), sample_rate)
+        self._slicer = Slicer(finder_for(mode, **options), sample_rate)
         # A block learns that its stream has ended only after it has told its subscribers so.
         # The last bursts need a second block, which the first ends once it has handed them over.
         self._outlet = _Outlet(PacketWriter(length_tag) if tagged_stream else None)
-        self._intake = _Intake(self.slicer, self._outlet, live)
+        self._intake = _Intake(self._slicer, self._outlet, live)
         self.message_port_register_hier_out("pdus")
         self.connect(self, self._intake)
         self.msg_connect(self._outlet, PDUS, self, PDUS)
         if tagged_stream:
             self.connect(self._outlet, self)
+
+    @property
+    def bursts_found(self) -> int:
+        return self._slicer.bursts_found
+
+    @property
+    def gaps(self) -> int:
+        """How often the stream's time has jumped, or its rate or frequency has changed."""
+        return self._slicer.gaps
 
     @property
     def dropped(self) -> int:

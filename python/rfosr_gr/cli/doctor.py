@@ -50,6 +50,8 @@ from rfosr_gr.stages.classifier import Classifier
 print("the shipped ADS-B model,", Classifier(Model.load()).model.digest[:12])
 """
 _BLOCK_PATHS = """
+import gi
+gi.require_version("Gtk", "3.0")
 from gnuradio import gr
 from gnuradio.grc.core.Config import Config
 print(*Config(gr.version(), prefs=gr.prefs()).block_paths, sep="\\n")
@@ -158,7 +160,8 @@ def _wrong_python() -> Finding:
 def _companion() -> Finding:
     searched = _probe(sys.executable, "-c", _BLOCK_PATHS)
     if not searched.passed:
-        return Finding(NOTE, "Companion", searched.error, "install gnuradio-grc to use it")
+        cure = "to use it, install Debian's gir1.2-gtk-3.0 or conda-forge's gnuradio-grc"
+        return Finding(NOTE, "Companion", searched.error, cure)
     for folder in searched.output.splitlines():
         if (Path(folder) / BLOCK_FILE).is_file():
             return Finding(OK, "Companion", f"it finds the blocks in {folder}")
