@@ -36,6 +36,7 @@ KEYS = {
     "overlapped": FLAG,
     "clipped": FLAG,
     "cut_short": FLAG,
+    "group": TEXT,  # in a data set: the flight, day, position or receiver
     # From the classifier.
     "embedding": VECTOR,
     "spread": REAL,  # expected cosine distance from the transmitter's own fingerprint

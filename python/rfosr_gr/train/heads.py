@@ -22,6 +22,11 @@ class Head(nn.Module):
         """Where new classes start, given their mean embeddings."""
         return means
 
+    def append(self, means: Tensor) -> None:
+        """Add a class for each mean embedding."""
+        rows = torch.cat([self.fingerprints, self.fingerprints_for(means)])
+        self.fingerprints = nn.Parameter(rows.detach())
+
 
 class ZeroBias(Head):
     """Liu et al.'s layer: cosine similarity, so that no class has a bias or a greater weight."""
@@ -56,6 +61,41 @@ class Prototypes(Head):
 
     def forward(self, embedding: Tensor) -> Tensor:
         return -squared_distances(embedding, self.fingerprints)
+
+
+class Gaussians(Head):
+    """Prototypes whose distance allows for each class's own scatter and each burst's own noise."""
+
+    precision: Tensor  # of each class in each dimension, beside that of all classes
+    penalty: Tensor  # of each class for its width
+    variance: Tensor  # of each dimension: without noise, and for each unit of it
+    noise_range: Tensor  # met in training; a burst is not excused for more
+
+    def __init__(self, dimensions: int, classes: int) -> None:
+        super().__init__(dimensions, classes)
+        self.register_buffer("precision", torch.ones(classes, dimensions))
+        self.register_buffer("penalty", torch.zeros(classes))
+        self.register_buffer("variance", torch.eye(2, 1).repeat(1, dimensions))
+        self.register_buffer("noise_range", torch.zeros(2))
+
+    def forward(self, embedding: Tensor, noise: Tensor) -> Tensor:
+        noise = torch.minimum(torch.maximum(noise, self.noise_range[0]), self.noise_range[1])
+        trust = 1 / (self.variance[0] + noise * self.variance[1])
+        weighted = self.precision * self.fingerprints
+        return (
+            2 * (trust * embedding) @ weighted.T
+            - (trust * embedding.square()) @ self.precision.T
+            - trust @ (weighted * self.fingerprints).T
+            - self.penalty
+        )
+
+    def logits(self, scores: Tensor) -> Tensor:
+        return scores / 2
+
+    def append(self, means: Tensor) -> None:
+        super().append(means)
+        self.precision = functional.pad(self.precision, (0, 0, 0, len(means)), value=1.0)
+        self.penalty = functional.pad(self.penalty, (0, len(means)))
 
 
 class ReciprocalPoints(Head):
