@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.keys import Event
+from rfosr_gr.io.wording import describe, printable
 from rfosr_gr.station.station import Station
-from rfosr_gr.station.wording import describe, printable
 
 
 def say(text: str) -> None:

@@ -13,6 +13,7 @@ from rfosr_gr.station.intake import Intake
 from rfosr_gr.station.source import ENDED, REPLAYING, Source
 
 _PATIENCE_S = 0.04
+_LAST_WAIT_S = 1.0
 
 
 class Replay(Source):
@@ -25,10 +26,11 @@ class Replay(Source):
         self._realtime = realtime
         self._intake = Intake(Slicer(finder, recording.sample_rate), sheds=False)
         self._error: Exception | None = None
+        # A daemon, because a read from a quiet pipe cannot be interrupted.
+        self._reader = threading.Thread(target=self._read, name="replay", daemon=True)
 
     def batches(self) -> Iterator[Bursts]:
-        # A daemon, because a read from a quiet pipe cannot be interrupted.
-        threading.Thread(target=self._read, name="replay", daemon=True).start()
+        self._reader.start()
         while self.state != ENDED:
             delivery = self._intake.take(_PATIENCE_S)
             if delivery.is_last or (self.is_stopping and not delivery.bursts):
@@ -42,6 +44,14 @@ class Replay(Source):
         if not self.counts["bursts"]:
             notes.append(self._recording.advice())
         return notes
+
+    def close(self) -> None:
+        """Waits for the reader: Python aborts if it exits while a daemon is inside a kernel."""
+        super().close()
+        deadline = time.monotonic() + _LAST_WAIT_S
+        while self._reader.is_alive() and time.monotonic() < deadline:
+            self._intake.take(0)
+            self._reader.join(_PATIENCE_S)
 
     def _read(self) -> None:
         due = time.monotonic()

@@ -10,9 +10,9 @@ from typing import Any
 from rfosr_gr.adsb.aircraft import Position, has_icao_address
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.keys import ABNORMAL, CONSISTENT, Event
+from rfosr_gr.io.wording import describe
 from rfosr_gr.station.station import Station
 from rfosr_gr.station.tracks import FORGET_S, Judged, Track, Tracks
-from rfosr_gr.station.wording import describe
 
 ALARM = "alarm"
 

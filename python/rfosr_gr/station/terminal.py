@@ -13,10 +13,10 @@ from rich.text import Text
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.keys import ABNORMAL, CONSISTENT, LEARNING, Event
+from rfosr_gr.io.wording import printable
 from rfosr_gr.station.source import ABSENT, SILENT
 from rfosr_gr.station.status import ALARM, Status
 from rfosr_gr.station.tracks import Track
-from rfosr_gr.station.wording import printable
 
 _REFRESH_S = 0.5
 _MAX_ROWS = 25
