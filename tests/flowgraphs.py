@@ -56,7 +56,7 @@ def wait_until(condition):
 
 
 class Flowgraph(gr.top_block):
-    """Keeps its Python blocks alive, and fails a test that would hang."""
+    """Keeps the tests' own Python blocks alive, and fails a test that would hang."""
 
     def __init__(self):
         super().__init__()

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
+import gc
 import threading
 
 import numpy as np
@@ -183,3 +184,14 @@ def test_stop_ends_a_flowgraph_whose_source_is_waiting():
     sink.may_go.set()
     graph.finish()
     assert slicer.dropped == 0
+
+
+def test_blocks_that_the_user_keeps_no_reference_to_stay_alive():
+    graph, store = Flowgraph(), blocks.message_debug()
+    slicer = rfosr_gr.burst_slicer(RATE, "energy")
+    graph.connect(blocks.vector_source_c(noise_with(np.ones(500), [30_000], 50_000)), slicer)
+    graph.msg_connect(slicer, "pdus", store, "store")
+    del slicer
+    gc.collect()
+    graph.run()
+    assert store.num_messages() == 1

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The block over `stages.abnormality`."""
 
-import atexit
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,7 +42,6 @@ class abnormality_detector(BurstBlock):
         self._stage: AbnormalityDetector | None = None
         self.set_model(model)
         self._open(*self._wanted)
-        atexit.register(self.close)
 
     def set_model(self, model: str | Path | None) -> None:
         """Take another model, from any thread, once the bursts made with the old one are past."""

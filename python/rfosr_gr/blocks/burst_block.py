@@ -14,20 +14,20 @@ from weakref import WeakValueDictionary
 import pmt
 from gnuradio import gr
 
+from rfosr_gr.blocks.lifetime import Block
 from rfosr_gr.blocks.pdus import PDUS, Batch, PduReader, merged
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.errors import InputError, RfosrError
+from rfosr_gr.core.errors import InputError
 
 QUEUE_BURSTS = 1024  # a block that has this many waiting holds back those of ours that feed it
 DEFAULT_MAX_QUEUE = 20_000  # others' blocks cannot be held back, so past this we shed
 
 _MESSAGES_A_BATCH = 256
-_CAUSES_LOGGED = 100
 _RECHECK_S = 0.1
 _HANDED_OVER = pmt.intern("rfosr_handed_over")
 
 
-class BurstBlock(gr.basic_block):
+class BurstBlock(Block):
     """Runs `process` on whatever is waiting at the `pdus` port, and passes the bursts on.
 
     Any block can subscribe, and gets one PDU a burst. When all the subscribers are ours, they get
@@ -42,18 +42,15 @@ class BurstBlock(gr.basic_block):
     def __init__(
         self, in_sig: list[type] | None = None, out_sig: list[type] | None = None, name: str = ""
     ) -> None:
-        super().__init__(name or type(self).__name__, in_sig, out_sig)
+        super().__init__(in_sig, out_sig, name)
         self.processed = 0
         self.dropped = 0
-        self.error: Exception | None = None
-        self.has_ended = False
         self.max_queue = DEFAULT_MAX_QUEUE
         self.reader = PduReader(self.reject)
         self._handed: deque[Batch] = deque()
         self._handed_bursts = 0
         self._room = threading.Condition()
         self._is_running = False
-        self._causes: set[str] = set()
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.message_port_register_in(PDUS)
         self.set_msg_handler(PDUS, self.handle_waiting)
@@ -62,9 +59,6 @@ class BurstBlock(gr.basic_block):
 
     def process(self, bursts: Bursts) -> None:
         """Add columns to the bursts, or use them."""
-
-    def close(self) -> None:
-        """Save and release what the block holds. The end of the stream calls this."""
 
     @property
     def backlog(self) -> int:
@@ -92,30 +86,18 @@ class BurstBlock(gr.basic_block):
             self._room.notify_all()
 
     def reject(self, error: Exception, count: int) -> None:
-        """Count lost bursts, and log each cause once."""
         self.dropped += count
-        self.error = error
-        cause = str(error) if isinstance(error, RfosrError) else repr(error)
-        if cause not in self._causes and len(self._causes) < _CAUSES_LOGGED:
-            self._causes.add(cause)
-            self.logger.error(f"dropping bursts: {cause}")
+        self.report("dropping bursts", error)
 
     def start(self) -> bool:
         self._running[self.alias()] = self
-        self._is_running, self.has_ended = True, False
-        return True
+        self._is_running = True
+        return super().start()
 
     def stop(self) -> bool:
         self._is_running = False
         self.made_room()
-        # `lock` stops and starts every block too, so only the end of the stream may close one.
-        self.has_ended = self.finished() or self.detail().done()
-        if self.has_ended:
-            try:
-                self.close()
-            except Exception as error:  # one that left `stop` would abort the process
-                self.reject(error, 0)
-        return True
+        return super().stop()
 
     def handle_waiting(self, message: pmt.pmt_base) -> None:
         messages = [message]

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The block over `io.burst_recorder`."""
 
-import atexit
 import math
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,7 +38,6 @@ class burst_recorder(BurstBlock):
         self._recorder = BurstRecorder(
             path, per_identity or None, overwrite, label, frequency or None
         )
-        atexit.register(self.close)
 
     def process(self, bursts: Bursts) -> None:
         if math.isnan(bursts.sample_rate):

@@ -8,6 +8,7 @@ import numpy as np
 from gnuradio import gr
 
 from rfosr_gr.blocks.burst_block import QUEUE_BURSTS, BurstBlock
+from rfosr_gr.blocks.lifetime import Block
 from rfosr_gr.blocks.pdus import PDUS, Batch
 from rfosr_gr.blocks.tagged import LENGTH_TAG, PacketWriter
 from rfosr_gr.blocks.tags import chunks_of
@@ -71,7 +72,7 @@ class burst_slicer(gr.hier_block2):
 
     @property
     def error(self) -> Exception | None:
-        return self._outlet.error
+        return self._intake.error or self._outlet.error
 
 
 class _Outlet(BurstBlock):
@@ -98,27 +99,25 @@ class _Outlet(BurstBlock):
         return written
 
 
-class _Intake(gr.sync_block):
+class _Intake(Block):
     def __init__(self, slicer: Slicer, outlet: _Outlet, live: bool) -> None:
-        super().__init__("burst_slicer_intake", [np.complex64], None)
+        super().__init__([np.complex64], None, "burst_slicer")
         self._slicer, self._outlet, self._live = slicer, outlet, live
         # The only way for a reader to enlarge its input buffer, which is made before `start`.
         self.set_output_multiple(_BUFFER_SAMPLES // 2)
 
     def start(self) -> bool:
         self.set_output_multiple(1)
-        return True
+        return super().start()
 
-    def stop(self) -> bool:
-        if self.detail().done():
+    def close(self) -> None:
+        if self.has_ended:
             try:
                 self._pass_on(self._slicer.flush())
-            except Exception as error:  # one that left `stop` would abort the process
-                self._outlet.reject(error, 0)
-            self._outlet.end()
-        return True
+            finally:
+                self._outlet.end()
 
-    def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
+    def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         samples = input_items[0][: _BUFFER_SAMPLES // 2]
         if self._outlet.has_ended:
             return gr.WORK_DONE.value
@@ -126,11 +125,12 @@ class _Intake(gr.sync_block):
             for chunk in chunks_of(self.gateway, samples):
                 self._pass_on(self._slicer.push(chunk))
         except Exception as error:  # the clock cannot be trusted past a bad tag or rate
-            self._outlet.reject(error, 0)
+            self.report("ending the stream", error)
             return gr.WORK_DONE.value
+        self.consume_each(len(samples))
         if len(samples) < min(_GATHER_S * self._slicer.sample_rate, _BUFFER_SAMPLES // 4) / 2:
             time.sleep(_GATHER_S)
-        return len(samples)
+        return 0
 
     def _pass_on(self, batches: list[Bursts]) -> None:
         if self._outlet.detail() is None:  # nothing is connected, so it is not in the flowgraph

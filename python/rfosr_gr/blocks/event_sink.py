@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The block over `io.events`."""
 
-import atexit
 from pathlib import Path
 
 from rfosr_gr.blocks.burst_block import BurstBlock
@@ -30,7 +29,6 @@ class event_sink(BurstBlock):
         self._alarms = 0
         self._missed = 0
         self._last_number: int | None = None
-        atexit.register(self.close)
 
     def process(self, bursts: Bursts) -> None:
         events = attached_events(bursts)

@@ -13,6 +13,7 @@ from rfosr_gr.blocks.events import attached_events
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
 from rfosr_gr.core.keys import Event
+from rfosr_gr.io.wording import describe
 
 _HEADINGS = ("Identity", "State", "Bursts", "Verdict", "SNR (dB)", "Statistic", "Last heard (s)")
 _MAX_EVENTS = 200
@@ -53,7 +54,7 @@ class qt_tracks(BurstBlock):
         self.table.horizontalHeader().setSectionResizeMode(QtWidgets.QHeaderView.Stretch)
         self.table.verticalHeader().hide()
         self.alarm_list = QtWidgets.QListWidget()
-        self.widget = QtWidgets.QSplitter(QtCore.Qt.Vertical)
+        self.widget = QtWidgets.QSplitter(QtCore.Qt.Orientation.Vertical)
         self.widget.addWidget(self.table)
         self.widget.addWidget(self.alarm_list)
         self.widget.setSizes([400, 100])
@@ -83,9 +84,10 @@ class qt_tracks(BurstBlock):
                 item = QtWidgets.QTableWidgetItem(text)
                 if track.alarm:
                     item.setBackground(_ALARM_BACKGROUND)
-                    item.setForeground(QtCore.Qt.white)
+                    item.setForeground(QtCore.Qt.GlobalColor.white)
                 self.table.setItem(row, column, item)
-        self.alarm_list.insertItems(0, map(_describe, reversed(events)))
+        for event in events:
+            self.alarm_list.insertItem(0, f"{event['t']:.1f} s   {describe(event)}")
         while self.alarm_list.count() > _MAX_EVENTS:
             self.alarm_list.takeItem(_MAX_EVENTS)
 
@@ -95,10 +97,3 @@ def _cells(name: str, track: Track) -> list[str]:
         "" if math.isnan(x) else f"{x:.1f}" for x in (track.snr_db, track.statistic, track.t)
     ]
     return [name, "ALARM" if track.alarm else "", str(track.bursts), track.verdict, *numbers]
-
-
-def _describe(event: Event) -> str:
-    words = [event["event"], event.get("kind", ""), *event.get("ids", ())]
-    onset = f"since {event['onset']:.1f} s" if "onset" in event else ""
-    facts = [*(word.replace("_", " ") for word in words[:2]), *words[2:], onset, event.get("text")]
-    return f"{event['t']:.1f} s   " + "   ".join(filter(None, facts))

@@ -112,7 +112,8 @@ class Layout:
     """Where the values lie in every dictionary that has the same keys, types and sizes."""
 
     def __init__(self, dictionary: pmt.pmt_base) -> None:
-        codes, fields = ">", []
+        codes = ">"
+        fields: list[Field] = []
         for key, value in items_of(dictionary):
             name = str(key) if pmt.is_symbol(key) else ""
             if any(field.name == name for field in fields):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from gnuradio import gr
 
+from rfosr_gr.blocks.lifetime import Block
 from rfosr_gr.blocks.tags import add_anchor
 from rfosr_gr.core.clock import Anchor, Chunk, Timestamp
 from rfosr_gr.io.recording import open_recording
@@ -15,19 +16,18 @@ from rfosr_gr.sim.scene import Scene
 _BUFFER_SAMPLES = 1 << 18
 
 
-class ChunkSource(gr.sync_block):
+class ChunkSource(Block):
     """Streams chunks as fast as they are taken. An error ends the stream, and stays in `error`."""
 
     def __init__(self, chunks: Iterator[Chunk], sample_rate: float) -> None:
-        super().__init__(type(self).__name__, None, [np.complex64])
+        super().__init__(None, [np.complex64])
         self.sample_rate = sample_rate
-        self.error: Exception | None = None
         self._chunks = chunks
         self._samples = np.empty(0, np.complex64)
         self._last_anchored: tuple[int, Timestamp] = 0, Timestamp()
         self.set_min_output_buffer(_BUFFER_SAMPLES)
 
-    def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
+    def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         try:
             while not len(self._samples):
                 self._samples, anchor = next(self._chunks)
@@ -37,8 +37,7 @@ class ChunkSource(gr.sync_block):
         except StopIteration:
             return gr.WORK_DONE.value
         except Exception as error:  # one that left `work` would hang the flowgraph
-            self.error = error
-            self.logger.error(f"ending the stream: {error}")
+            self.report("ending the stream", error)
             return gr.WORK_DONE.value
         count = min(len(self._samples), len(output_items[0]))
         output_items[0][:count] = self._samples[:count]
