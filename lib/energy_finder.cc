@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace rfosr {
 namespace {
@@ -132,29 +133,33 @@ void EnergyFinder::measure_floor(Place from, Place to)
 {
     std::vector<Moments> blocks(static_cast<std::size_t>((to - from) / block));
     measure_blocks(d_buffer.at(from), static_cast<Place>(blocks.size()), blocks.data());
-    std::vector<float> powers;
-    for (const Moments& moments : blocks)
-        powers.push_back(moments.power);
-    std::sort(powers.begin(), powers.end());
-    const float limit = 3 * powers[powers.size() / 10];
-    const auto is_loud = [limit](const Moments& moments) { return moments.power > limit; };
-    blocks.erase(std::remove_if(blocks.begin(), blocks.end(), is_loud), blocks.end());
+    const auto sorted_values = [&](auto value_of) {
+        std::vector<float> sorted(blocks.size());
+        std::transform(blocks.begin(), blocks.end(), sorted.begin(), value_of);
+        std::sort(sorted.begin(), sorted.end());
+        return sorted;
+    };
+    const std::size_t tenth = blocks.size() / 10;
 
-    const float share = 1.0f / static_cast<float>(blocks.size());
-    Floor floor{ least_floor, 0 };
+    const float quiet = sorted_values([](const Moments& moments) { return moments.power; })[tenth];
+    Sample dc = 0;
+    float count = 0;
     for (const Moments& moments : blocks)
-        floor.dc += share * moments.mean;
-    for (const Moments& moments : blocks)
-        floor.power += share * level_of(moments, floor.dc);
-    d_floor = floor;
+        if (moments.power <= quiet)
+            dc += (moments.mean - dc) / ++count;
+
+    auto levels = sorted_values([&](const Moments& moments) { return level_of(moments, dc); });
+    levels.erase(std::upper_bound(levels.begin(), levels.end(), 3 * levels[tenth]), levels.end());
+    const float sum = std::accumulate(levels.begin(), levels.end(), 0.0f);
+    d_floor = Floor{ std::max(sum / static_cast<float>(levels.size()), least_floor), dc };
 }
 
 // The sample, in the next block or just before it, from which most is to be gained by calling the
 // rest of that block signal.
 Place EnergyFinder::find_onset(float level) const
 {
-    const float dividing = std::sqrt(level) * std::sqrt(d_floor->power);
-    const float divide = std::min(dividing, 8 * d_floor->power);
+    // Bounded, so that a strong burst's ramp counts as signal and a lone spike counts for little.
+    const float divide = std::min(std::sqrt(level) * std::sqrt(d_floor->power), 8 * d_floor->power);
     Place onset = d_place;
     float gain = 0, best = 0;
     for (Place place = d_place + block; place-- > std::max(d_place - onset_reach, d_last_end);) {

@@ -65,8 +65,8 @@ def _copy(source: "Source", recorder: "BurstRecorder", seconds: float, enough: f
     from rich.live import Live
     from rich.text import Text
 
+    from rfosr_gr.io.wording import describe
     from rfosr_gr.station.messages import say
-    from rfosr_gr.station.wording import describe
 
     def view() -> Text:
         return Text(_progress(source, recorder))

@@ -3,6 +3,7 @@
 
 import lzma
 import tarfile
+import tokenize
 import zipfile
 import zlib
 from bisect import bisect_right
@@ -21,8 +22,10 @@ from rfosr_gr.io.recording.samples import SampleFormat
 CHUNK_SAMPLES = 1 << 16  # 512 KiB as complex64, so that the next stage finds it in the cache
 MAX_SPAN_SAMPLES = 1 << 27
 
-# RuntimeError is zipfile's word for an encrypted member or an unknown compression.
-_DAMAGE = (EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+# How libraries refuse a damaged file.
+_ARCHIVE_DAMAGE = (EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_NUMPY_DAMAGE = (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError)
+_DAMAGE = (*_ARCHIVE_DAMAGE, *_NUMPY_DAMAGE, RuntimeError)  # the last for an encrypted zip
 
 
 @contextmanager
@@ -34,7 +37,9 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from error
     except OSError as error:
         raise InputError(f"{name}: cannot read it: {error.strerror or error}") from error
-    except (*_DAMAGE, ValueError) as error:
+    except MemoryError as error:
+        raise InputError(f"{name}: damaged, or too large for this machine's memory") from error
+    except _DAMAGE as error:
         raise InputError(f"{name}: damaged or cut short: {error}") from error
 
 

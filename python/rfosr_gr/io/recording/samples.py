@@ -69,7 +69,7 @@ class SampleFormat(NamedTuple):
         if self.kind == "f":
             with np.errstate(over="ignore", invalid="ignore"):
                 np.copyto(parts, raw.view(self._dtype))
-            return _zero_invalid(out)
+                return _zero_invalid(out)
         if self.bits == 24:
             triples = raw.reshape(-1, 3)
             np.add(triples[:, 1:].view("<i2")[:, 0] * np.float32(256), triples[:, 0], out=parts)
