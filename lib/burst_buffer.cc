@@ -5,23 +5,20 @@
 #include <cmath>
 
 namespace rfosr {
-namespace {
-
-constexpr float max_amplitude = 1e9f;
 
 RFOSR_VECTORISED
-void copy_valid(const float* __restrict from, std::size_t count, float* __restrict to)
+void copy_valid(const Sample* __restrict samples, std::size_t count, Sample* __restrict copy)
 {
-    for (std::size_t i = 0; i < count; ++i)
+    constexpr float max_amplitude = 1e9f;
+    const float* from = reinterpret_cast<const float*>(samples);
+    float* to = reinterpret_cast<float*>(copy);
+    for (std::size_t i = 0; i < 2 * count; ++i)
         to[i] = std::fabs(from[i]) <= max_amplitude ? from[i] : 0.0f;
 }
 
-} // namespace
-
 void BurstBuffer::append(const Sample* samples, std::size_t count)
 {
-    copy_valid(reinterpret_cast<const float*>(samples), 2 * count,
-               reinterpret_cast<float*>(extend(count)));
+    copy_valid(samples, count, extend(count));
 }
 
 void BurstBuffer::append_zeros(std::size_t count) { std::fill_n(extend(count), count, Sample{}); }

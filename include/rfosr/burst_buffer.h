@@ -27,10 +27,12 @@ struct FoundBursts {
     std::vector<Sample> samples; // those of each detection in turn
 };
 
-// The recent samples of a run, from which a finder cuts its bursts.
+// A value that is NaN, infinite or large enough to overflow a sum of powers is copied as zero.
+void copy_valid(const Sample* samples, std::size_t count, Sample* copy);
+
+// The recent valid samples of a run, from which a finder cuts its bursts.
 class BurstBuffer {
 public:
-    // A sample that is NaN, infinite or large enough to overflow a sum of powers becomes zero.
     void append(const Sample* samples, std::size_t count);
     void append_zeros(std::size_t count);
 
