@@ -212,7 +212,7 @@ def test_the_command_reads_standard_input_and_saves_on_sigterm(remote_control, t
     command = [sys.executable, "-m", "rfosr_gr", "record", *options]
     with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path) as process:
         # More than a pipe holds, so the bursts have been read once this returns.
-        process.stdin.write(remote_control.with_suffix(".sigmf-data").read_bytes() + bytes(1 << 21))
+        process.stdin.write(remote_control.with_suffix(".sigmf-data").read_bytes() + bytes(1 << 22))
         process.stdin.flush()
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0

@@ -79,7 +79,7 @@ def test_captures_tell_of_gaps_and_retunes(tmp_path):
     anchors = anchors_in(write_sigmf(tmp_path / "a", SAMPLES, captures=captures))
     assert [anchor.time for anchor in anchors] == [(NOON, 125e-9), None, (NOON + 5, 0.5)]
     assert [anchor.lost_samples for anchor in anchors] == [0, 500, 0]
-    assert anchors[2].frequency == 1e9
+    assert (anchors[2].frequency, anchors[2].is_settled) == (1e9, True)
 
 
 @pytest.mark.parametrize("times", [("00", "00"), ("00", "01"), ("00.000", "00.001")])
@@ -160,7 +160,7 @@ def test_half_a_pair(pair):
 def test_a_given_rate_outranks_the_metadata_and_says_so(pair):
     recording = open_recording(pair, 2e6)
     assert recording.sample_rate == 2e6
-    assert "though it says 1e+06 Hz" in recording.notes()[0]
+    assert "though it says 1,000,000 Hz" in recording.notes()[0]
 
 
 def test_real_recordings(real_data):
@@ -174,7 +174,7 @@ def test_real_recordings(real_data):
 def test_annotations_from_other_tools_become_bursts(tmp_path):
     annotations = [
         {"sample_start": 500, "label": 7},
-        {"sample_start": 100, "sample_count": 50, "label": "phone"},
+        {"sample_start": 100, "sample_count": 50, "label": " phone "},
         {"sample_start": 2990, "sample_count": 50, "label": "past the end"},
     ]
     captures = [{"sample_start": 0}, {"sample_start": 800}]

@@ -81,6 +81,11 @@ def test_a_retune_skips_the_samples_that_may_predate_it():
     assert (slicer.frequency, slicer.now) == (2e9, pytest.approx(0.2))
 
 
+def test_a_capture_at_a_new_frequency_skips_nothing():
+    _, runs, _ = slice_with(Anchor(frequency=1e9), Anchor(frequency=2e9, is_settled=True))
+    assert runs == [(0, 0, 100), (0.1, 100, 100)]
+
+
 def test_settling_outlasts_small_chunks_and_an_overflow():
     anchors = Anchor(frequency=1e9), Anchor(frequency=2e9), Anchor(lost_samples=1), None, None
     _, runs, _ = slice_with(*anchors, size=4)

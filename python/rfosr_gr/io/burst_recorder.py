@@ -66,8 +66,8 @@ class BurstRecorder:
             raise StorageError(f"{self.path} is closed")
         if len(bursts) and self._sample_rate not in (None, bursts.sample_rate):
             raise InputError(
-                f"{self.path} holds bursts at {self._sample_rate:g} Hz, so those at"
-                f" {bursts.sample_rate:g} Hz need another recording"
+                f"{self.path} holds bursts at {self._sample_rate:,.0f} Hz, so those at"
+                f" {bursts.sample_rate:,.0f} Hz need another recording"
             )
         identities = self._within_cap(bursts)
         if not identities:
@@ -75,14 +75,10 @@ class BurstRecorder:
         kept = bursts if len(identities) == len(bursts) else bursts.take(list(identities))
         try:
             self._store(kept, list(identities.values()))
-        except (OSError, StorageError) as error:
-            with suppress(OSError):
-                self.close()
-            cause = f"cannot write {self._data_path}: {getattr(error, 'strerror', '')}"
-            raise StorageError(
-                f"{cause if isinstance(error, OSError) else error}"
-                f" ({self.bursts_written} bursts are stored)"
-            ) from error
+        except OSError as error:
+            raise self._failure(f"cannot write {self._data_path}: {error.strerror}") from error
+        except StorageError as error:
+            raise self._failure(str(error)) from error
         self.counts.update(identities.values())
         self.bursts_written += len(identities)
 
@@ -94,6 +90,11 @@ class BurstRecorder:
                 os.fsync(self._data.fileno())
         finally:
             self._metadata.close()
+
+    def _failure(self, cause: str) -> StorageError:
+        with suppress(OSError):
+            self.close()
+        return StorageError(f"{cause} ({self.bursts_written:,} bursts are stored)")
 
     def _members(self) -> dict[str, Any]:
         fields = global_fields(_FORMAT, self._sample_rate)

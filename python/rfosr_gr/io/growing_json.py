@@ -49,7 +49,7 @@ class GrowingJson:
             if growth < 1:
                 raise StorageError(
                     f"{self._path} has reached the limit of {self._max_bytes >> 20} MiB;"
-                    " what it holds is safe, so go on under another name"
+                    " go on under another name"
                 )
             self._rewrite({name: int(need * growth) for name, need in needs.items()})
         assert self._file

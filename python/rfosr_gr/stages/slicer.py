@@ -78,7 +78,7 @@ class Slicer:
             self.gaps += self.samples_seen > 0
             now, settling = self.now + elapsed, self._run_start_offset - self.samples_seen
             self._finder, self.sample_rate = finder, rate
-            if has_retuned:
+            if has_retuned and not anchor.is_settled:
                 settling = round(_RETUNE_SETTLING_S * rate)
             self._start_run(now, settling)
         self.epoch = epoch

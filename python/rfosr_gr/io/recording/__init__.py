@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Opens recordings as people have them: SigMF, raw, WAV, File Meta Sink and standard input."""
 
+import fcntl
+from contextlib import suppress
 from functools import partial
+from io import FileIO
 from pathlib import Path
 
 from rfosr_gr.core.errors import InputError
@@ -13,6 +16,7 @@ from rfosr_gr.io.recording.samples import SampleFormat
 __all__ = ["Recording", "SampleFormat", "open_recording"]
 
 _STANDARD_INPUT = 0
+_PIPE_BYTES = 1 << 20
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
 _DATA_SETS = (".npy", ".npz", ".mat", ".h5", ".pkl")
 
@@ -23,7 +27,7 @@ def open_recording(
     """Open a file, or "-". `rate`, in Hz, and `format` tell what the recording itself does not."""
     sample_format = SampleFormat.named(format) if format else None
     if str(source) == "-":
-        layout = Layout(partial(open, _STANDARD_INPUT, "rb", buffering=0, closefd=False), None)
+        layout = Layout(_open_standard_input, None)
         with reading("standard input"):
             return Recording("standard input", layout, rate, sample_format)
     path = Path(source)
@@ -32,6 +36,13 @@ def open_recording(
         if not layout.format:
             sample_format = sample_format or SampleFormat.of_extension(path)
         return Recording(str(path), layout, rate, sample_format)
+
+
+def _open_standard_input() -> FileIO:
+    # The usual 64 KiB is 13 ms of an RTL-SDR, and makes chunks too small to be cheap.
+    with suppress(OSError, AttributeError):  # not a pipe, or not Linux
+        fcntl.fcntl(_STANDARD_INPUT, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    return FileIO(_STANDARD_INPUT, closefd=False)
 
 
 def _layout_of(path: Path, is_described: bool) -> Layout:

@@ -93,7 +93,7 @@ def _length(fields: dict[str, Any]) -> int | None:
 
 def _label(fields: dict[str, Any]) -> str:
     """Class numbers are labels too."""
-    return str(typed_field(fields, "core:label", object, ""))
+    return str(typed_field(fields, "core:label", object, "")).strip()
 
 
 def _value(fields: dict[str, Any], name: str) -> Any:

@@ -114,8 +114,8 @@ class Recording:
         """What was amiss in the samples read so far, for the user."""
         notes = []
         if self._is_rate_overridden:
-            stated = self.layout.sample_rate
-            notes.append(f"read at {self.sample_rate:g} Hz as asked, though it says {stated:g} Hz")
+            asked, stated = self.sample_rate, self.layout.sample_rate
+            notes.append(f"read at {asked:,.0f} Hz as asked, though it says {stated:,.0f} Hz")
         if self._is_cut_short:
             notes.append("it is cut short, and was read up to its last whole sample")
         if self.invalid_samples:
@@ -130,8 +130,9 @@ class Recording:
         return (
             f"nothing was found in {self.name}, read as {self.format.name} at"
             f" {self.sample_rate / 1e6:g} MS/s; check that --rate and --format are those it was"
-            " recorded with, that the radio was tuned to the signal (1090 MHz for Mode S), and"
-            " that the antenna was connected and the gain neither too low nor clipping"
+            " recorded with, that it holds I/Q and not real samples, that the radio was tuned to"
+            " the signal (1090 MHz for Mode S) with its antenna on, and that the gain was neither"
+            " too low nor clipping"
         )
 
     def _segments(self) -> Iterator[Segment]:

@@ -103,8 +103,8 @@ def _layout(meta_name: str, find: Callable[[str], _File | None]) -> Layout:
 
 
 def _read_metadata(name: str, meta: _File | None) -> Any:
-    if meta is None:
-        raise InputError(f"its metadata, {name}, is missing")
+    if meta is None or not meta.size:
+        raise InputError(f"its metadata, {name}, is empty")
     if meta.size > MAX_METADATA_BYTES:
         raise InputError("the metadata is larger than the limit of 512 MiB")
     with meta.open() as file:
@@ -129,7 +129,7 @@ def _segments(captures: list[Any], origin: int, size: int, rate: float | None) -
         elif skipped is None:
             skipped = 0
         time = clock.news(capture, start, lost)
-        anchor = Anchor(time, None, number_field(capture, "core:frequency"), lost)
+        anchor = Anchor(time, None, number_field(capture, "core:frequency"), lost, is_settled=True)
         length = None if end is None else (end - start) * size
         segments.append(Segment(offset, length, anchor))
         start, offset = end or 0, offset + (length or 0)
