@@ -5,7 +5,8 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS *.cc)
 add_library(rfosr_kernels STATIC ${kernel_sources})
 target_include_directories(rfosr_kernels PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(rfosr_kernels PUBLIC
-    -Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno -fno-trapping-math -fopenmp-simd)
+    -Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno -fno-trapping-math -fopenmp-simd
+    -fno-semantic-interposition)
 
 # Without this, every complex product calls a library routine that looks for infinities.
 check_cxx_compiler_flag(-fcx-limited-range has_limited_range)

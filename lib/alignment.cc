@@ -14,7 +14,8 @@ constexpr int span_chips = max_lead_chips + max_chips + 3;
 // The matched filter's magnitude at every half chip from `start`.
 using HalfChipLevels = std::array<float, 2 * span_chips>;
 
-void read_levels(const ChipFilter& filter, double start, double chip_width, int chips, HalfChipLevels& levels)
+void read_levels(const ChipFilter& filter, double start, double chip_width, int chips,
+                 HalfChipLevels& levels)
 {
     std::array<Sample, 2 * span_chips> halves;
     filter.read(start, chip_width / 2, 2 * chips, halves.data());
@@ -24,14 +25,12 @@ void read_levels(const ChipFilter& filter, double start, double chip_width, int 
 // The preamble fixes the chip, and the contrast within bits fixes the half chip.
 float fit(const float* levels, const Frame& known)
 {
-    float silence = 0, contrast = 0;
-    for (int chip : preamble_silences)
-        silence += levels[2 * chip] / preamble_silences.size();
+    float contrast = 0;
     for (int index = 0; index < short_bits; ++index) {
         const float one = levels[2 * chips_in(index)] - levels[2 * chips_in(index) + 2];
         contrast += (known.bits == 0 ? std::abs(one) : known.bit(index) ? one : -one) / short_bits;
     }
-    return preamble_level(levels) - silence + 2 * contrast;
+    return preamble_contrast(levels) + 2 * contrast;
 }
 
 bool has_second_half(const float* levels)
@@ -61,7 +60,8 @@ Sample dc_offset(const ChipFilter& filter, double start, double chip_width)
 
 } // namespace
 
-Alignment align(ChipFilter& filter, double chip_width, const Sample* samples, int count, const Frame& known)
+Alignment align(ChipFilter& filter, double chip_width, const Sample* samples, int count,
+                const Frame& known)
 {
     count = std::min(count, int(span_chips * chip_width));
     const int chips = int(count / chip_width);
@@ -86,7 +86,8 @@ Alignment align(ChipFilter& filter, double chip_width, const Sample* samples, in
 
     Alignment found{ known, (best / 2.0 - 1) * chip_width, 0 };
     if (known.bits == 0)
-        found.frame = stronger_chips(&levels[best], has_second_half(&levels[best]) ? long_bits : short_bits);
+        found.frame =
+            stronger_chips(&levels[best], has_second_half(&levels[best]) ? long_bits : short_bits);
     found.start += lateness(&levels[best], found.frame) * chip_width;
     found.offset = dc_offset(filter, found.start, chip_width);
     if (found.offset != Sample(0))

@@ -51,13 +51,15 @@ void cancel(Sample* samples, Sample offset, double chip_width, const Reception& 
         for (int chip = 0; chip < count; ++chip) {
             if (!is_on[chip])
                 continue;
-            const bool follows = chip > 0 && is_on[chip - 1], leads = chip + 1 < count && is_on[chip + 1];
+            const bool follows = chip > 0 && is_on[chip - 1],
+                       leads = chip + 1 < count && is_on[chip + 1];
             const double edge = reception.start + chip * chip_width - 0.5;
             const int begin = int(std::ceil(edge - (follows ? 0 : chip_width / 2)));
             const int end = int(std::ceil(edge + chip_width * (leads ? 1 : 1.5)));
             for (int n = begin; n < end; ++n) {
                 const int bin = int(((n - edge) / chip_width + 0.5) * bins_per_chip);
-                visit(samples[n], phasors[chip], (follows + 2 * leads) * bins + std::min(bin, bins - 1));
+                visit(samples[n], phasors[chip],
+                      (follows + 2 * leads) * bins + std::min(bin, bins - 1));
             }
         }
     };

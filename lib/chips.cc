@@ -13,33 +13,60 @@ double samples_per_chip(double sample_rate)
     return sample_rate / chip_rate;
 }
 
-void ChipFilter::load(const Sample* samples, int count, Sample offset, float turn)
+RFOSR_VECTORISED void ChipFilter::load(const Sample* samples, int count, Sample offset, float turn)
 {
     d_sums.resize(count + 2);
     Sample* sums = d_sums.data();
-    for (int n = 0; n < count; ++n)
-        sums[n + 1] = samples[n] - offset;
-    if (turn != 0)
+    if (turn != 0) {
+        std::transform(samples, samples + count, sums + 1,
+                       [&](Sample sample) { return sample - offset; });
         derotate(sums + 1, count, turn);
-    Sample sum = sums[0] = sums[count + 1] = 0;
-    for (int n = 1; n < count + 2; ++n)
-        sums[n] = sum += sums[n];
+        samples = sums + 1;
+        offset = 0;
+    }
+    // Taking samples in fours keeps the chain of dependent additions short.
+    Sample sum = sums[0] = 0;
+    int n = 0;
+    for (; n + 4 <= count; n += 4) {
+        const Sample one = samples[n] - offset, two = one + (samples[n + 1] - offset);
+        const Sample three = two + (samples[n + 2] - offset),
+                     four = three + (samples[n + 3] - offset);
+        sums[n + 1] = sum + one;
+        sums[n + 2] = sum + two;
+        sums[n + 3] = sum + three;
+        sums[n + 4] = sum += four;
+    }
+    for (; n < count; ++n)
+        sums[n + 1] = sum += samples[n] - offset;
+    sums[count + 1] = sum;
 }
 
-void ChipFilter::read(double start, double width, int count, Sample* means) const
+RFOSR_VECTORISED void ChipFilter::read(double start, double width, int count, Sample* means) const
 {
-    const float end = float(d_sums.size() - 2), first = float(start), step = float(width);
-    const auto sum_to = [&](int edge) {
-        const float position = std::clamp(first + float(edge) * step, 0.f, end);
-        const Sample* sums = d_sums.data() + int(position);
-        return sums[0] + (sums[1] - sums[0]) * (position - float(int(position)));
-    };
-    const float scale = 1 / step;
-    Sample before = sum_to(0);
-    for (int index = 0; index < count; ++index) {
-        const Sample after = sum_to(index + 1);
-        means[index] = (after - before) * scale;
-        before = after;
+    const float end = float(d_sums.size() - 2), step = float(width), scale = 1 / step;
+    const float* __restrict sums = reinterpret_cast<const float*>(d_sums.data());
+    constexpr int lanes = 64;
+    for (int done = 0; done < count; done += lanes) {
+        const float first = float(start + done * width);
+        const int spans = std::min(lanes, count - done);
+        std::array<int, lanes + 1> wholes;
+        std::array<float, lanes + 1> fractions;
+#pragma omp simd
+        for (int edge = 0; edge <= spans; ++edge) {
+            const float position = first + float(edge) * step;
+            const float within = position > 0 ? (position < end ? position : end) : 0;
+            wholes[edge] = int(within);
+            fractions[edge] = within - float(wholes[edge]);
+        }
+        std::array<float, 2 * lanes + 2> edges;
+        for (int edge = 0; edge <= spans; ++edge)
+            for (int part = 0; part < 2; ++part) {
+                const float* at = sums + 2 * wholes[edge] + part;
+                edges[2 * edge + part] = at[0] + (at[2] - at[0]) * fractions[edge];
+            }
+        float* out = reinterpret_cast<float*>(means + done);
+        for (int n = 0; n < 2 * spans; ++n)
+            out[n] = (edges[n + 2] - edges[n]) * scale;
     }
 }
 
@@ -79,28 +106,37 @@ RFOSR_VECTORISED void derotate(Sample* values, int count, float turn)
 
 float carrier_turn(const Sample* chips, int count)
 {
-    constexpr int max_lag = 14;
-    std::array<Sample, max_lag + 1> correlations;
-    for (int lag = 1; lag <= max_lag; ++lag)
-        correlations[lag] = autocorrelation(chips, count, lag);
-    const auto without = [&](float turn) {
-        auto rest = correlations;
-        derotate(rest.data(), max_lag + 1, turn);
-        return rest;
-    };
+    // Pulses mostly lie whole bits apart, so even lags give the carrier to within half a turn.
+    constexpr int lags = 10, trials = 32;
+    static const auto twiddles = [] {
+        std::array<Sample, trials> table;
+        for (int index = 0; index < trials; ++index)
+            table[index] = std::polar(1.f, -2 * pi * float(index) / trials);
+        return table;
+    }();
+    std::array<Sample, lags + 1> by_bits{};
+    for (int lag = 1; lag <= lags; ++lag)
+        by_bits[lag] = autocorrelation(chips, count, 2 * lag);
+    std::array<float, trials> spectrum{};
+    for (int trial = 0; trial < trials; ++trial)
+        for (int lag = 1; lag <= lags; ++lag)
+            spectrum[trial] += (by_bits[lag] * twiddles[trial * lag % trials]).real();
+    float turn =
+        pi * float(std::max_element(spectrum.begin(), spectrum.end()) - spectrum.begin()) / trials;
 
-    // Pulses are most often two chips apart, which leaves half a turn for odd lags to settle.
-    float turn = std::arg(correlations[2]) / 2;
-    if (const auto rest = without(turn); (rest[1] + rest[3] + rest[5]).real() < 0)
-        turn += pi;
-    for (const auto& [first, last] : { std::pair{ 2, 4 }, { 4, 8 }, { 9, max_lag } }) {
-        const auto rest = without(turn);
-        Sample sum = 0;
-        for (int lag = first; lag <= last; ++lag)
-            sum += rest[lag];
-        turn += std::arg(sum) / (float(first + last) / 2);
+    derotate(by_bits.data(), lags + 1, 2 * turn);
+    float slope = 0, weight = 1e-30f;
+    for (int lag = 1; lag <= lags; ++lag) {
+        slope += float(lag) * by_bits[lag].imag();
+        weight += float(lag * lag) * magnitude(by_bits[lag]);
     }
-    return std::remainder(turn, 2 * pi);
+    turn += slope / weight / 2;
+
+    float odd_lags = 0;
+    for (int lag : { 1, 3, 5 })
+        odd_lags +=
+            (autocorrelation(chips, count, lag) * std::polar(1.f, -turn * float(lag))).real();
+    return std::remainder(odd_lags < 0 ? turn + pi : turn, 2 * pi);
 }
 
 void track_carrier(const PerChip<Sample>& weighted, int count, PerChip<Sample>& phasors)
@@ -113,8 +149,8 @@ void track_carrier(const PerChip<Sample>& weighted, int count, PerChip<Sample>& 
     for (int chip = 0; chip < count; ++chip)
         sums[chip + 1] += sums[chip];
     for (int chip = 0; chip < count; chip += 2) {
-        const Sample around = sums[std::min(chip + 2 + reach, count)] - sums[chip + 2] + sums[chip] -
-                              sums[std::max(chip - reach, 0)];
+        const Sample around = sums[std::min(chip + 2 + reach, count)] - sums[chip + 2] +
+                              sums[chip] - sums[std::max(chip - reach, 0)];
         phasors[chip] = phasors[chip + 1] = unit(around);
     }
     derotate(phasors.data(), count, -turn);

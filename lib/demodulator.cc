@@ -16,7 +16,8 @@ Reception measured(const Frame& frame, double start, const PerChip<float>& level
     for (int first = 0; first < frame.bits; first += group_bits) {
         float on = 0, on_power = 0, off_power = 0;
         for (int index = first; index < first + group_bits; ++index) {
-            const float level = levels[frame.on_chip(index)], other = levels[frame.on_chip(index) ^ 1];
+            const float level = levels[frame.on_chip(index)],
+                        other = levels[frame.on_chip(index) ^ 1];
             on += level;
             on_power += level * level;
             off_power += other * other;
@@ -31,8 +32,8 @@ Reception measured(const Frame& frame, double start, const PerChip<float>& level
 
 } // namespace
 
-std::optional<Reception> Demodulator::receive(
-    const Sample* samples, Sample offset, double start, int bits, const HeardAddresses& heard)
+std::optional<Reception> Demodulator::receive(const Sample* samples, Sample offset, double start,
+                                              int bits, const HeardAddresses& heard)
 {
     const int first = int(start - d_chip_width), count = int((chips_in(bits) + 2) * d_chip_width);
     const double within = start - first;

@@ -49,13 +49,12 @@ Branches learnt(const PerChip<float>& levels, const SoftBits& soft, int bits)
 
 Branches from_preamble(const PerChip<float>& levels)
 {
-    float on = 0, off = 0;
-    for (int chip : preamble_pulses)
-        on += levels[chip] / preamble_pulses.size();
+    const float on = std::max(levels[0] + levels[2], levels[7] + levels[9]) / 2;
+    float off = 0;
     for (int chip : preamble_silences)
         off += levels[chip] / preamble_silences.size();
-    const float trail = std::max((levels[3] + levels[10]) / 2 - off, 0.f);
-    const float lead = std::max(levels[6] + levels[1] / 2 + levels[8] / 2 - 2 * off - trail, 0.f) / 2;
+    const float trail = std::max(levels[10] - off, 0.f);
+    const float lead = std::max(levels[6] + levels[8] - 2 * off - trail, 0.f) / 2;
     return { { on, on + lead, off + trail, off + trail + lead },
              { off + trail + lead, on + trail, off + lead, on },
              0.05f * on * on + 1e-30f };

@@ -30,11 +30,8 @@ bool is_clipped(const Sample* samples, std::size_t count)
 } // namespace
 
 Finder::Finder(double sample_rate)
-    : d_chip_width(samples_per_chip(sample_rate)),
-      d_demodulator(sample_rate),
-      d_window(std::size_t(window * d_chip_width / 2) + 3),
-      d_halves(window),
-      d_levels(window)
+    : d_chip_width(samples_per_chip(sample_rate)), d_demodulator(sample_rate),
+      d_window(std::size_t(window * d_chip_width / 2) + 3), d_halves(window), d_levels(window)
 {
     restart();
 }
@@ -82,7 +79,9 @@ void Finder::process_block(std::vector<Burst>& found)
     span_means(d_window.data(), position(0), d_chip_width / 2, window, d_halves.data());
     const int real_begin = d_first_half_chip < 0 ? margin : 0;
     const int real_end = std::min(window, int(double(d_filled) * 2 / d_chip_width));
-    d_floor = measure_floor(d_halves.data() + real_begin, real_end - real_begin);
+    const bool is_one_burst = real_begin > 0 && real_end - real_begin < frame_span + 64;
+    const auto measure = is_one_burst ? measure_floor_between_pulses : measure_floor;
+    d_floor = measure(d_halves.data() + real_begin, real_end - real_begin);
     chip_levels(d_halves.data(), window - 1, d_floor.offset, d_levels.data());
     d_attempts_left = max_attempts_per_block;
     search(d_resume, margin + block, 1);
@@ -95,32 +94,49 @@ void Finder::process_block(std::vector<Burst>& found)
     std::copy_n(d_window.data() + used, d_filled, d_window.data());
     d_first_sample += std::int64_t(used);
 
-    const auto by_start = [](const Burst& left, const Burst& right) { return left.start < right.start; };
+    const auto by_start = [](const Burst& left, const Burst& right) {
+        return left.start < right.start;
+    };
     std::sort(d_pending.begin(), d_pending.end(), by_start);
-    const auto unsettled = std::find_if(d_pending.begin(), d_pending.end(), [&](const Burst& burst) {
-        return burst.start > double(d_first_sample);
-    });
+    const auto unsettled =
+        std::find_if(d_pending.begin(), d_pending.end(),
+                     [&](const Burst& burst) { return burst.start > double(d_first_sample); });
     std::move(d_pending.begin(), unsettled, std::back_inserter(found));
     d_pending.erase(d_pending.begin(), unsettled);
 }
 
 void Finder::filter(int begin, int end)
 {
-    span_means(d_window.data(), position(begin), d_chip_width / 2, end + 1 - begin, &d_halves[begin]);
+    span_means(d_window.data(), position(begin), d_chip_width / 2, end + 1 - begin,
+               &d_halves[begin]);
     chip_levels(&d_halves[begin], end - begin, d_floor.offset, &d_levels[begin]);
 }
 
 void Finder::search(int begin, int end, int depth)
 {
-    int place = begin;
+    int place = begin, failed_until = 0;
+    float failed_contrast = 0;
     while (d_attempts_left > 0 &&
            (place = next_preamble(d_levels.data(), place, end, d_floor.noise)) < end) {
+        // The data of an undecodable frame keep resembling a preamble, but less than its own did.
+        const float contrast = preamble_contrast(&d_levels[place]);
+        if (place < failed_until && contrast < 0.85f * failed_contrast) {
+            ++place;
+            continue;
+        }
         const auto reception = receive(place);
         if (!reception) {
+            if (place >= failed_until || contrast > failed_contrast) {
+                const bool is_long =
+                    carries_bits(&d_levels[place], short_bits, long_bits, d_floor.noise);
+                failed_until = place + 2 * chips_in(is_long ? long_bits : short_bits) - 8;
+                failed_contrast = contrast;
+            }
             ++place;
             continue;
         }
         keep(*reception);
+        failed_until = 0;
         const int after = place + 2 * chips_in(reception->frame.bits);
         const bool may_hide_another = reception->is_uneven ||
                                       is_loud(place - 36, place - 4, reception->amplitude) ||
@@ -148,12 +164,15 @@ std::optional<Reception> Finder::receive(int place)
     // The first bit gives the length, but may itself be wrong.
     const float first_bit = levels[2 * preamble_chips] - levels[2 * preamble_chips + 2];
     const float doubt = 0.3f * preamble_level(levels) + (d_chip_width < 1.5 ? 0.3f * levels[0] : 0);
-    const bool may_be_long = first_bit > -doubt && carries_bits(levels, short_bits, long_bits, d_floor.noise);
+    const bool may_be_long =
+        first_bit > -doubt && carries_bits(levels, short_bits, long_bits, d_floor.noise);
     for (int bits : { long_bits, short_bits }) {
-        const bool is_plausible = bits == long_bits ? may_be_long : first_bit < doubt + d_floor.noise / 2;
+        const bool is_plausible =
+            bits == long_bits ? may_be_long : first_bit < doubt + d_floor.noise / 2;
         if (!is_plausible || start + (chips_in(bits) - 1) * d_chip_width > double(d_filled))
             continue;
-        if (auto reception = d_demodulator.receive(d_window.data(), d_floor.offset, start, bits, d_heard))
+        if (auto reception =
+                d_demodulator.receive(d_window.data(), d_floor.offset, start, bits, d_heard))
             return reception;
     }
     return std::nullopt;
@@ -172,7 +191,8 @@ bool Finder::is_loud(int begin, int end, float amplitude) const
     float sum = 0;
     for (int place = begin; place < end; ++place)
         sum += d_levels[place] * d_levels[place];
-    return sum / float(end - begin) > 2 * d_floor.noise * d_floor.noise + 1e-3f * amplitude * amplitude;
+    return sum / float(end - begin) >
+           2 * d_floor.noise * d_floor.noise + 1e-3f * amplitude * amplitude;
 }
 
 void Finder::keep(const Reception& reception)
@@ -205,7 +225,8 @@ void Finder::keep(const Reception& reception)
         sample -= d_floor.offset;
 
     for (Burst& other : d_pending)
-        if (other.start < burst.start + length(frame) && burst.start < other.start + length(other.frame)) {
+        if (other.start < burst.start + length(frame) &&
+            burst.start < other.start + length(other.frame)) {
             burst.overlapped |= other.amplitude > harmful_overlap * burst.amplitude;
             other.overlapped |= burst.amplitude > harmful_overlap * other.amplitude;
         }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace rfosr::mode_s {
 namespace {
@@ -17,6 +16,8 @@ constexpr float parity_nats = 16.6f;
 constexpr float margin_heard = 4.0f, margin_new = 9.0f, margin_reply = 5.5f;
 constexpr float certain_nats = 8; // interference makes no bit surer than this
 constexpr float sure_nats = 5;    // enough for a bit that the parity does not protect
+
+constexpr float code_bit_nats = 2.5f;
 
 constexpr int squitter_weak_bits = 16, all_call_weak_bits = 6, reply_weak_bits = 4;
 constexpr int interrogator_bits = 7;
@@ -45,7 +46,8 @@ constexpr auto byte_remainders = [] {
 
 std::uint32_t announced_address(const Frame& frame)
 {
-    return std::uint32_t(frame.bytes[1]) << 16 | std::uint32_t(frame.bytes[2]) << 8 | frame.bytes[3];
+    return std::uint32_t(frame.bytes[1]) << 16 | std::uint32_t(frame.bytes[2]) << 8 |
+           frame.bytes[3];
 }
 
 bool is_squitter(const Frame& frame)
@@ -72,17 +74,22 @@ public:
     Mender(const SoftBits& soft, const Frame& received)
         : d_received(received), d_syndrome(syndrome(received))
     {
+        float doubt = 0;
+#pragma omp simd reduction(+ : doubt)
         for (int index = 0; index < received.bits; ++index) {
-            d_costs[index] = std::min(std::abs(soft[index]), certain_nats);
-            if (d_costs[index] < sure_nats)
-                d_doubt += std::log1p(std::exp(-d_costs[index]));
+            const float nats = std::abs(soft[index]);
+            d_costs[index] = nats < certain_nats ? nats : certain_nats;
+            // Within 0.02 of log(1 + exp(-cost)).
+            const float base = 1 - d_costs[index] / 11, fourth = base * base * base * base;
+            doubt += 0.693f * fourth * fourth;
         }
+        d_doubt = doubt;
     }
 
     float doubt() const { return d_doubt; }
 
     // The cheapest way to a zero syndrome by flipping weak bits and at most one other.
-    std::optional<Repair> to_zero(int weak_bits)
+    std::optional<Repair> to_zero(int weak_bits, float allowed)
     {
         rank(weak_bits);
         struct Row {
@@ -93,7 +100,8 @@ public:
         const auto reduced = [&](Row row) {
             for (int index = 0; index < rows; ++index) {
                 const Row& pivot = basis[index];
-                const std::uint32_t mask = -std::uint32_t((row.syndrome ^ pivot.syndrome) < row.syndrome);
+                const std::uint32_t mask =
+                    -std::uint32_t((row.syndrome ^ pivot.syndrome) < row.syndrome);
                 row = { row.syndrome ^ (pivot.syndrome & mask), row.flips ^ (pivot.flips & mask) };
             }
             return row;
@@ -104,6 +112,8 @@ public:
 
         if (const Row row = reduced({ d_syndrome, 0 }); !row.syndrome)
             return flipped(row.flips);
+        if (d_doubt + d_costs[d_order[weak_bits]] > allowed)
+            return std::nullopt;
         std::optional<Repair> best;
         for (int place = weak_bits; place < d_received.bits; ++place) {
             const Row row = reduced({ d_syndrome ^ syndrome_of(d_order[place]), 0 });
@@ -140,15 +150,21 @@ public:
     }
 
 private:
-    std::uint32_t syndrome_of(int index) const { return bit_syndromes[d_received.bits - 1 - index]; }
+    std::uint32_t syndrome_of(int index) const
+    {
+        return bit_syndromes[d_received.bits - 1 - index];
+    }
 
     void rank(int count)
     {
-        std::iota(d_order.begin(), d_order.end(), 0);
-        std::partial_sort(d_order.begin(),
-                          d_order.begin() + count,
-                          d_order.begin() + d_received.bits,
-                          [&](int left, int right) { return d_costs[left] < d_costs[right]; });
+        // Costs in steps of 1/256 nat, with the index below them, sort as plain integers.
+        for (int index = 0; index < d_received.bits; ++index)
+            d_order[index] = int(d_costs[index] * 256) << 8 | index;
+        std::nth_element(d_order.begin(), d_order.begin() + count,
+                         d_order.begin() + d_received.bits);
+        std::sort(d_order.begin(), d_order.begin() + count);
+        for (int& entry : d_order)
+            entry &= 255;
     }
 
     void flip(Repair& repair, int index) const
@@ -174,14 +190,20 @@ private:
     float d_doubt = 0;
 };
 
-// An all-call reply has its interrogator's code on the last parity bits, so those go unchecked.
-bool answers_interrogator(const Frame& frame, const SoftBits& soft, const HeardAddresses& heard)
+// An all-call reply has its interrogator's code on the last parity bits, so those go unchecked:
+// each must be fairly sure, and the code must be no mere error in a reply to nobody.
+bool answers_interrogator(const Frame& frame, const SoftBits& soft)
 {
-    const auto code = soft.begin() + short_bits - interrogator_bits;
-    return is_all_call(frame) && syndrome(frame) < interrogator_codes && heard.has(frame.address) &&
-           std::all_of(code, code + interrogator_bits, [](float nats) {
-               return std::abs(nats) > sure_nats;
-           });
+    const std::uint32_t code = syndrome(frame);
+    if (!is_all_call(frame) || code >= interrogator_codes)
+        return false;
+    float weakest = HUGE_VALF, against_zero = 0;
+    for (int place = 0; place < interrogator_bits; ++place) {
+        const float nats = std::abs(soft[short_bits - 1 - place]);
+        weakest = std::min(weakest, nats);
+        against_zero += code >> place & 1 ? std::min(nats / 2, certain_nats) : 0;
+    }
+    return weakest > code_bit_nats && against_zero >= certain_nats;
 }
 
 } // namespace
@@ -190,7 +212,8 @@ std::uint32_t syndrome(const Frame& frame)
 {
     std::uint32_t remainder = 0;
     for (int index = 0; index < frame.bits / 8; ++index)
-        remainder = ((remainder << 8 & 0xFFFFFF) | frame.bytes[index]) ^ byte_remainders[remainder >> 16];
+        remainder =
+            ((remainder << 8 & 0xFFFFFF) | frame.bytes[index]) ^ byte_remainders[remainder >> 16];
     return remainder;
 }
 
@@ -201,7 +224,8 @@ void HeardAddresses::advance(double seconds)
         return;
     d_next_sweep = d_now + 1;
     for (auto entry = d_last_heard.begin(); entry != d_last_heard.end();)
-        entry = d_now - entry->second > heard_lifetime_s ? d_last_heard.erase(entry) : std::next(entry);
+        entry =
+            d_now - entry->second > heard_lifetime_s ? d_last_heard.erase(entry) : std::next(entry);
 }
 
 void HeardAddresses::add(std::uint32_t address)
@@ -216,12 +240,12 @@ std::optional<Frame> check_parity(const SoftBits& soft, int bits, const HeardAdd
     received.address = announced_address(received);
     if ((is_squitter(received) || is_all_call(received)) && syndrome(received) == 0)
         return received;
-    if (answers_interrogator(received, soft, heard))
-        return received;
 
     Mender mender(soft, received);
     if (mender.doubt() > parity_nats - margin_heard)
         return std::nullopt;
+    if (answers_interrogator(received, soft) && (heard.has(received.address) || mender.doubt() < 2))
+        return received;
     if (is_reply(received) && heard.size()) {
         const float allowed = parity_nats - margin_reply - std::log(float(heard.size()));
         const auto repair = mender.to_heard(heard);
@@ -229,13 +253,19 @@ std::optional<Frame> check_parity(const SoftBits& soft, int bits, const HeardAdd
             return repair->frame;
     }
 
-    auto repair = mender.to_zero(bits == long_bits ? squitter_weak_bits : all_call_weak_bits);
+    const int weak_bits = bits == long_bits ? squitter_weak_bits : all_call_weak_bits;
+    const float margin = bits == long_bits ? margin_heard : margin_new;
+    // The format's leading bits must be near those of a squitter or an all-call reply.
+    if (mender.doubt() > parity_nats - margin ||
+        std::max(bits == long_bits ? soft[1] : -soft[1], soft[2]) > 12)
+        return std::nullopt;
+    auto repair = mender.to_zero(weak_bits, parity_nats - margin);
     if (!repair)
         return std::nullopt;
     Frame& frame = repair->frame;
     frame.address = announced_address(frame);
     const bool is_heard = heard.has(frame.address);
-    const float allowed = parity_nats - (is_heard && is_squitter(frame) ? margin_heard : margin_new);
+    const float allowed = parity_nats - (is_heard ? margin : margin_new);
     if (repair->cost < allowed && (is_squitter(frame) || (is_all_call(frame) && is_heard)))
         return frame;
     return std::nullopt;

@@ -26,23 +26,21 @@ inline void whole_span_means(const float* __restrict parts, int count, float* __
 
 inline bool is_preamble(const float* at, float noise)
 {
-    const float level = preamble_level(at);
-    const float weakest = std::min(std::min(at[0], at[4]), std::min(at[14], at[18]));
-    const float loudest_silence =
-        std::max(std::max(std::max(at[8], at[10]), std::max(at[22], at[24])), std::max(at[26], at[28]));
-    return (level > min_preamble_level * noise) & (weakest > 0.45f * level - 0.2f * noise) &
-           (loudest_silence < 0.62f * level + 1.1f * noise);
+    const float level = preamble_level(at), later = std::min(at[14], at[18]);
+    const float weakest = std::min(std::min(at[0], at[4]), later);
+    const float late_silence = std::max(std::max(at[22], at[24]), std::max(at[26], at[28]));
+    const float silence = std::max(std::max(at[8], at[10]), late_silence);
+    const bool is_whole =
+        (weakest > 0.45f * level - 0.2f * noise) & (silence < 0.62f * level + 1.1f * noise);
+    // A squelch, or another transmission, can take the first two pulses of a strong frame.
+    const bool is_headless = (later > 4 * noise) & (late_silence < 0.35f * later);
+    return (level > min_preamble_level * noise) & (is_whole | is_headless);
 }
 
 } // namespace
 
-float preamble_level(const float* levels)
-{
-    return (levels[0] + levels[4] + levels[14] + levels[18]) / 4;
-}
-
-RFOSR_VECTORISED void
-span_means(const Sample* samples, double start, double width, int count, Sample* means)
+RFOSR_VECTORISED void span_means(const Sample* samples, double start, double width, int count,
+                                 Sample* means)
 {
     const float* parts = reinterpret_cast<const float*>(samples + int(start));
     float* out = reinterpret_cast<float*>(means);
@@ -72,15 +70,11 @@ span_means(const Sample* samples, double start, double width, int count, Sample*
 
 RFOSR_VECTORISED Floor measure_floor(const Sample* halves, int count)
 {
-    constexpr int length = 64; // 16 µs
-    struct Stretch {
-        float variance;
-        Sample mean;
-    };
-    std::vector<Stretch> stretches;
-    stretches.reserve(count / length);
-    for (int first = 0; first + length < count; first += length) {
-        const float* parts = reinterpret_cast<const float*>(halves + first);
+    constexpr int length = 32, max_stretches = 512; // of 8 µs
+    std::array<float, max_stretches> variances, reals, imaginaries;
+    const int stretches = std::min((count - 1) / length, max_stretches);
+    for (int index = 0; index < stretches; ++index) {
+        const float* parts = reinterpret_cast<const float*>(halves + index * length);
         std::array<float, 8> sums{}, squares{}; // even lanes are real, odd ones imaginary
         for (int n = 0; n < 2 * length; n += 8)
 #pragma omp simd
@@ -89,34 +83,54 @@ RFOSR_VECTORISED Floor measure_floor(const Sample* halves, int count)
                 sums[lane] += chip;
                 squares[lane] += chip * chip;
             }
-        Sample mean = 0;
-        float mean_power = 0;
-        for (int lane = 0; lane < 8; lane += 2) {
-            mean += Sample(sums[lane], sums[lane + 1]) / (2.f * length);
-            mean_power += (squares[lane] + squares[lane + 1]) / (4.f * length);
-        }
-        if (std::isfinite(mean_power))
-            stretches.push_back({ std::max(mean_power - power(mean), 0.f), mean });
+        const auto mean = [](const std::array<float, 8>& lanes, int part) {
+            return ((lanes[part] + lanes[part + 4]) + (lanes[part + 2] + lanes[part + 6])) /
+                   (2 * length);
+        };
+        reals[index] = mean(sums, 0);
+        imaginaries[index] = mean(sums, 1);
+        variances[index] =
+            (mean(squares, 0) + mean(squares, 1)) / 2 - power({ reals[index], imaginaries[index] });
     }
-    if (stretches.empty())
-        return { 0, 0 };
 
-    const auto quiet = stretches.begin() + stretches.size() / 8;
-    std::nth_element(stretches.begin(), quiet, stretches.end(), [](const auto& left, const auto& right) {
-        return left.variance < right.variance;
-    });
-    Stretch total{ 0, 0 };
-    float seen = 0, loudest = 0;
-    for (const Stretch& stretch : stretches) {
-        loudest = std::max(loudest, stretch.variance);
-        if (stretch.variance <= 1.8f * quiet->variance) {
-            total = { total.variance + stretch.variance, total.mean + stretch.mean };
-            seen += 1;
-        }
+    // From the quietest stretch, the mean of those not much louder climbs to the noise's own level.
+    float variance = HUGE_VALF, loudest = 0;
+    for (int index = 0; index < stretches; ++index) {
+        variance = variances[index] < variance ? variances[index] : variance;
+        loudest =
+            variances[index] > loudest && variances[index] < HUGE_VALF ? variances[index] : loudest;
     }
-    // Taking out a stretch's mean takes a 32nd of its variance too. Noiseless input gets -70 dB.
-    const float variance = std::max(total.variance / seen * 32 / 31, 1e-7f * loudest);
-    return { total.mean / seen, std::sqrt(variance) };
+    Sample offset = 0;
+    for (int pass = 0; pass < 4; ++pass) {
+        const float limit =
+            1.9f * std::max(variance, 1e-7f * loudest); // noiseless input gets -70 dB
+        float sum = 0, real = 0, imaginary = 0, seen = 1e-9f;
+#pragma omp simd reduction(+ : sum, real, imaginary, seen)
+        for (int index = 0; index < stretches; ++index) {
+            const float its_variance = variances[index], its_real = reals[index],
+                        its_imaginary = imaginaries[index];
+            const bool is_quiet = its_variance < limit;
+            sum += is_quiet ? its_variance : 0;
+            real += is_quiet ? its_real : 0;
+            imaginary += is_quiet ? its_imaginary : 0;
+            seen += is_quiet ? 1 : 0;
+        }
+        variance = std::max(sum / seen, 1e-7f * loudest);
+        offset = Sample(real, imaginary) / seen;
+    }
+    // Taking out a stretch's mean takes a 16th of its variance too.
+    return { offset, std::sqrt(variance * 16 / 15) };
+}
+
+Floor measure_floor_between_pulses(const Sample* halves, int count)
+{
+    std::vector<float> levels(std::max(count, 1));
+    chip_levels(halves, count - 1, 0, levels.data());
+    std::replace_if(
+        levels.begin(), levels.end(), [](float level) { return std::isnan(level); }, 0.f);
+    const auto low = levels.begin() + count / 8;
+    std::nth_element(levels.begin(), low, levels.end());
+    return { 0, *low };
 }
 
 RFOSR_VECTORISED void chip_levels(const Sample* halves, int count, Sample offset, float* levels)
@@ -133,8 +147,15 @@ RFOSR_VECTORISED int next_preamble(const float* levels, int begin, int end, floa
 {
     constexpr int lanes = 32;
     for (int first = begin; first < end; first += lanes) {
-        std::array<int, lanes> passes;
         int any = 0;
+#pragma omp simd reduction(| : any)
+        for (int lane = 0; lane < lanes; ++lane)
+            any |= preamble_level(levels + first + lane) > min_preamble_level * noise;
+        if (!any)
+            continue;
+        std::array<int, lanes> passes;
+        any = 0;
+#pragma omp simd reduction(| : any)
         for (int lane = 0; lane < lanes; ++lane)
             any |= passes[lane] = is_preamble(levels + first + lane, noise);
         for (int lane = 0; any && lane < std::min(lanes, end - first); ++lane) {

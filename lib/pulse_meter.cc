@@ -12,10 +12,10 @@ constexpr int half_chips = 2 * short_bits;
 
 // Only the data are measured pulse by pulse: recordings often cut or splice the preamble.
 struct Pulse {
-    const Sample* points; // from its leading edge
-    int chip;             // from the first bit
+    const Sample* points;          // from its leading edge
+    int chip;                      // from the first bit
     bool is_double, rested, rests; // the last two: a long gap lies before, after
-    Sample phasor;        // of the first chip
+    Sample phasor;                 // of the first chip
 
     int length() const { return points_per_chip * (1 + is_double); }
     int context() const { return is_double + 2 * rested + 4 * rests; }
@@ -36,7 +36,9 @@ private:
 Pulses list_pulses(const Frame& frame, const Sample* data_points)
 {
     const auto all_chips = frame.chips();
-    const auto is_on = [&](int chip) { return chip < 2 * frame.bits && all_chips[preamble_chips + chip]; };
+    const auto is_on = [&](int chip) {
+        return chip < 2 * frame.bits && all_chips[preamble_chips + chip];
+    };
     Pulses pulses;
     pulses.reserve(frame.bits);
     // The first bit is left out for the same reason as the preamble.
@@ -76,7 +78,8 @@ float measure_phasors(Pulses& pulses, Rotation& rotation, Measurements& result)
 }
 
 // Every arrangement of neighbours counts about equally, however often the bits bring it up.
-void measure_shapes(const Pulses& pulses, const Rotation& rotation, float scale, Measurements& result)
+void measure_shapes(const Pulses& pulses, const Rotation& rotation, float scale,
+                    Measurements& result)
 {
     std::array<std::array<Sample, double_points>, 8> sums{};
     std::array<float, 8> counts{};
@@ -134,9 +137,8 @@ void measure_scatter(const Pulses& pulses, float scale, int bits, Measurements& 
     for (const auto& halves : timing_by_half)
         slip.add(halves[1].value() - halves[0].value());
     std::array<float, 8> eighths;
-    std::transform(misfits.begin(), misfits.end(), eighths.begin(), [](Mean misfit) {
-        return std::isfinite(misfit.value()) ? misfit.value() : 0;
-    });
+    std::transform(misfits.begin(), misfits.end(), eighths.begin(),
+                   [](Mean misfit) { return std::isfinite(misfit.value()) ? misfit.value() : 0; });
     std::sort(eighths.begin(), eighths.end());
     result.unevenness = eighths[7] / (eighths[3] + 1e-4f);
     result.noise = std::sqrt(noise.value()) * scale;
@@ -147,6 +149,21 @@ void measure_scatter(const Pulses& pulses, float scale, int bits, Measurements& 
     result.level_after_rest = level_by_rest[1].value() - level_by_rest[0].value();
 }
 
+void measure_steps(const Pulses& pulses, Measurements& result)
+{
+    auto& steps = result.phase_steps;
+    std::array<float, 4> counts{};
+    for (std::size_t index = 1; index < pulses.size(); ++index) {
+        const Pulse &before = pulses[index - 1], &after = pulses[index];
+        steps[2 * before.is_double + after.rested] += unit(after.phasor * std::conj(before.phasor));
+        counts[2 * before.is_double + after.rested] += 1;
+    }
+    for (int kind = 0; kind < 4; ++kind)
+        steps[kind] /= std::max(counts[kind], 1.f);
+    result.step_excess = { steps[2] * std::conj(steps[1]),
+                           steps[3] * std::conj(steps[0] * steps[0]) };
+}
+
 // Takes the mean carrier out of the phasors, and returns it in radians a chip.
 float remove_carrier(Pulses& pulses, int bits)
 {
@@ -155,8 +172,16 @@ float remove_carrier(Pulses& pulses, int bits)
         chips[pulse.chip] = pulse.phasor;
     const float turn = carrier_turn(chips.data(), 2 * bits);
     derotate(chips.data(), 2 * bits, turn);
+    // Pulses that start mid-bit can stand at a phase of their own.
+    Sample mid_bit = 0;
+    for (std::size_t index = 1; index < pulses.size(); ++index)
+        if (const int before = pulses[index - 1].chip, after = pulses[index].chip;
+            (after - before) % 2)
+            mid_bit += before % 2 ? chips[before] * std::conj(chips[after])
+                                  : chips[after] * std::conj(chips[before]);
+    const Sample correction = mid_bit == Sample(0) ? 1 : std::conj(unit(mid_bit));
     for (Pulse& pulse : pulses)
-        pulse.phasor = chips[pulse.chip];
+        pulse.phasor = chips[pulse.chip] * (pulse.chip % 2 ? correction : 1);
     return turn;
 }
 
@@ -168,18 +193,9 @@ void measure_coherence(const Pulses& pulses, Measurements& result)
         phases[index] = unit(pulses[index].phasor);
     const std::array<int, 3> lags{ 1, 3, 8 };
     for (int place = 0; place < 3; ++place)
-        result.coherence[place] =
-            magnitude(autocorrelation(phases.data(), count, lags[place])) / float(count - lags[place]);
+        result.coherence[place] = magnitude(autocorrelation(phases.data(), count, lags[place])) /
+                                  float(count - lags[place]);
     result.phase_scatter = std::sqrt(2 * std::max(1 - result.coherence[0], 0.f));
-
-    std::array<Sample, 2> by_rest{}, by_length{};
-    for (int index = 1; index < count; ++index) {
-        const Sample step = phases[index] * std::conj(phases[index - 1]);
-        by_rest[pulses[index].rested] += step;
-        by_length[pulses[index - 1].is_double] += step;
-    }
-    result.phase_after_rest = std::arg(by_rest[1] * std::conj(by_rest[0]));
-    result.phase_after_double = std::arg(by_length[1] * std::conj(by_length[0]));
 }
 
 // Fits a parabola to the phase, and a line to the level, over seven stretches of 8 µs.
@@ -206,7 +222,8 @@ HalfFrame measure_half(const Pulses& pulses, int half, float turn)
         result.level += levels[index].value() / stretches;
         result.level_slope += levels[index].value() * x / 28 * stretches;
     }
-    const float unexplained = squares - stretches * mean * mean - 28 * slope * slope - 84 * curve * curve;
+    const float unexplained =
+        squares - stretches * mean * mean - 28 * slope * slope - 84 * curve * curve;
     result.carrier_khz = (turn + slope / stretch_chips) * khz_per_turn;
     result.bow_rad = curve * stretches * stretches / 4;
     result.wander_rad = std::sqrt(std::max(unexplained, 0.f) / (stretches - 3));
@@ -217,7 +234,8 @@ bool is_finite(const Measurements& result)
 {
     std::array<float, sizeof(Measurements) / sizeof(float)> values;
     std::memcpy(values.data(), &result, sizeof result);
-    return std::all_of(values.begin(), values.end(), [](float value) { return std::abs(value) < 1e6f; });
+    return std::all_of(values.begin(), values.end(),
+                       [](float value) { return std::abs(value) < 1e6f; });
 }
 
 } // namespace
@@ -235,8 +253,8 @@ Measurements PulseMeter::measure(const Sample* samples, int count, const Frame& 
         return {};
     std::array<Sample, points_per_chip * max_chips + double_points> points;
     const double first = found.start - 0.5 + d_chip_width / (2 * points_per_chip);
-    d_resampler.run(
-        samples, count, found.offset, first, points_per_chip * chips_in(bits) + double_points, points.data());
+    d_resampler.run(samples, count, found.offset, first,
+                    points_per_chip * chips_in(bits) + double_points, points.data());
 
     Measurements result{};
     result.is_measured = 1;
@@ -249,7 +267,10 @@ Measurements PulseMeter::measure(const Sample* samples, int count, const Frame& 
     const float scale = measure_phasors(pulses, rotation, result);
     measure_shapes(pulses, rotation, scale, result);
     measure_scatter(pulses, scale, bits, result);
-    const float turn = remove_carrier(pulses, bits);
+    measure_steps(pulses, result);
+    const float in_pulse_turn = result.in_pulse_khz / khz_per_turn;
+    const float turn =
+        in_pulse_turn + std::remainder(remove_carrier(pulses, bits) - in_pulse_turn, pi);
     measure_coherence(pulses, result);
     for (int half = 0; half < bits / short_bits; ++half)
         result.halves[half] = measure_half(pulses, half, turn);
@@ -261,7 +282,8 @@ Measurements PulseMeter::measure(const Sample* samples, int count, const Frame& 
         result.preamble_level += magnitude(sum) * scale / (3 * points_per_chip);
     }
     const float first_level = result.halves[0].level;
-    for (float* level : { &result.preamble_level, &result.halves[0].level, &result.halves[1].level })
+    for (float* level :
+         { &result.preamble_level, &result.halves[0].level, &result.halves[1].level })
         *level /= first_level;
     return is_finite(result) ? result : Measurements{};
 }

@@ -5,17 +5,14 @@
 
 namespace rfosr {
 
-void add_pulse(const Sample* shape,
-               int entries,
-               double entries_per_sample,
-               double start,
-               Sample gain,
-               Sample* samples,
-               int count)
+void add_pulse(const Sample* shape, int entries, double entries_per_sample, double start,
+               Sample gain, Sample* samples, int count)
 {
     if (!std::isfinite(start) || entries < 2)
         return;
-    const auto bounded = [&](double n) { return int(std::clamp(std::ceil(n), 0.0, double(count))); };
+    const auto bounded = [&](double n) {
+        return int(std::clamp(std::ceil(n), 0.0, double(count)));
+    };
     const int end = bounded(start + (entries - 2) / entries_per_sample);
     for (int n = bounded(start); n < end; ++n) {
         const double position = (n - start) * entries_per_sample;

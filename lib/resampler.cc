@@ -11,8 +11,8 @@ constexpr int phases = 128, lobes = 4;
 
 double sinc(double x) { return x == 0 ? 1 : std::sin(pi * x) / (pi * x); }
 
-RFOSR_VECTORISED void
-interpolate(const float* input, const float* table, int taps, double first, double step, int count, Sample* output)
+RFOSR_VECTORISED void interpolate(const float* input, const float* table, int taps, double first,
+                                  double step, int count, Sample* output)
 {
     if (step == 1) { // one phase serves throughout, so whole runs of output vectorise
         const float* weights = table + int(first * phases + 0.5) * 2 * taps;
@@ -35,7 +35,8 @@ interpolate(const float* input, const float* table, int taps, double first, doub
 #pragma omp simd
             for (int lane = 0; lane < 8; ++lane)
                 sums[lane] += parts[tap + lane] * weights[tap + lane];
-        output[index] = { (sums[0] + sums[4]) + (sums[2] + sums[6]), (sums[1] + sums[5]) + (sums[3] + sums[7]) };
+        output[index] = { (sums[0] + sums[4]) + (sums[2] + sums[6]),
+                          (sums[1] + sums[5]) + (sums[3] + sums[7]) };
     }
 }
 
@@ -53,11 +54,13 @@ Resampler::Resampler(double step) : d_step(step)
             d_table.insert(d_table.end(), 2, float(weight));
             sum += weight;
         }
-        std::for_each(d_table.end() - 2 * d_taps, d_table.end(), [&](float& weight) { weight /= float(sum); });
+        std::for_each(d_table.end() - 2 * d_taps, d_table.end(),
+                      [&](float& weight) { weight /= float(sum); });
     }
 }
 
-void Resampler::run(const Sample* input, int input_count, Sample offset, double first, int count, Sample* output)
+void Resampler::run(const Sample* input, int input_count, Sample offset, double first, int count,
+                    Sample* output)
 {
     const int origin = int(std::floor(first)) + 1 - d_taps / 2;
     d_padded.assign(std::size_t(count * d_step) + d_taps + 3, 0);

@@ -13,9 +13,9 @@ SoftBits equalise(const PerChip<float>& levels, int bits, FirstGuess guess);
 
 struct Reception {
     Frame frame;
-    double start;     // of the preamble, in samples
-    float amplitude;  // of a pulse
-    bool is_uneven;   // part of the frame fits far worse than the rest: something overlaps it
+    double start;    // of the preamble, in samples
+    float amplitude; // of a pulse
+    bool is_uneven;  // part of the frame fits far worse than the rest: something overlaps it
 };
 
 // Turns the samples at a preamble into a frame. Cheap methods come first, so that only weak or
@@ -25,8 +25,8 @@ public:
     explicit Demodulator(double sample_rate) : d_chip_width(samples_per_chip(sample_rate)) {}
 
     // `samples` must reach from two chips before `start` to two chips after the frame.
-    std::optional<Reception> receive(
-        const Sample* samples, Sample offset, double start, int bits, const HeardAddresses& heard);
+    std::optional<Reception> receive(const Sample* samples, Sample offset, double start, int bits,
+                                     const HeardAddresses& heard);
 
 private:
     std::optional<Frame> from_levels(double start, int bits, const HeardAddresses& heard);

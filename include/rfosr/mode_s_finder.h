@@ -10,10 +10,10 @@ constexpr int padding_chips = 2; // kept before and after each frame
 
 struct Burst {
     Frame frame;
-    double start;              // of the preamble, in samples from the start of the run
-    std::int64_t first_sample; // where `samples` begins
+    double start;                // of the preamble, in samples from the start of the run
+    std::int64_t first_sample;   // where `samples` begins
     std::vector<Sample> samples; // with the DC offset removed
-    float amplitude, noise;    // after the chip's matched filter
+    float amplitude, noise;      // after the chip's matched filter
     bool overlapped, clipped;
 };
 

@@ -18,6 +18,9 @@ struct Floor {
 // Measures the quieter stretches of half-chip means, so that busy air does not raise the result.
 Floor measure_floor(const Sample* halves, int count);
 
+// For a run so short that it may be all one frame, such as a recorded burst.
+Floor measure_floor_between_pulses(const Sample* halves, int count);
+
 // The matched filter's magnitude at each half chip. Reads `count` + 1 means.
 void chip_levels(const Sample* halves, int count, Sample offset, float* levels);
 
@@ -27,6 +30,18 @@ int next_preamble(const float* levels, int begin, int end, float noise);
 // Whether every part of this stretch of bits holds pulses as strong as the preamble's.
 bool carries_bits(const float* levels, int first_bit, int end_bit, float noise);
 
-float preamble_level(const float* levels);
+inline float preamble_level(const float* levels)
+{
+    return (levels[0] + levels[4] + levels[14] + levels[18]) / 4;
+}
+
+// How far the preamble's pulses stand above its silences.
+inline float preamble_contrast(const float* levels)
+{
+    float silence = 0;
+    for (int chip : preamble_silences)
+        silence += levels[2 * chip];
+    return preamble_level(levels) - silence / preamble_silences.size();
+}
 
 } // namespace rfosr::mode_s

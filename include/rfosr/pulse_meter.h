@@ -9,15 +9,17 @@ namespace rfosr::mode_s {
 // Every burst is measured on the same grid, whatever rate it came at.
 constexpr int points_per_chip = 4;
 constexpr int skirt = points_per_chip; // points kept each side of a pulse
-constexpr int single_points = points_per_chip + 2 * skirt, double_points = single_points + points_per_chip;
+constexpr int single_points = points_per_chip + 2 * skirt,
+              double_points = single_points + points_per_chip;
 
 // One stretch of 56 bits. A short frame has only the first, and zeros for the second.
 struct HalfFrame {
-    float carrier_khz;
-    float bow_rad;      // phase at the ends, over that at the middle
-    float wander_rad;   // what a parabola leaves unexplained
-    float level;        // relative to the first half
-    float level_slope;  // across the half
+    float
+        carrier_khz; // bits fix it only to a multiple of 1 MHz: this is the nearest to in_pulse_khz
+    float bow_rad;   // phase at the ends, over that at the middle
+    float wander_rad;  // what a parabola leaves unexplained
+    float level;       // relative to the first half
+    float level_slope; // across the half
 };
 
 // A row of floats. Levels are relative to the mean pulse; nothing depends on the absolute level.
@@ -36,9 +38,11 @@ struct Measurements {
     float width_scatter;
     float clock_slip;
     float preamble_level;
-    float level_after_rest;   // after a long gap, less that after a short one
-    float phase_after_rest;   // the same, in radians
-    float phase_after_double; // after a double pulse, less that after a single one
+    float level_after_rest; // after a long gap, less that after a short one
+    // The mean turn of phase to the next pulse: from a single one over a short and a long gap, then
+    // from a double one. Many oscillators are pulled by each pulse, so that the four differ.
+    std::array<Sample, 4> phase_steps;
+    std::array<Sample, 2> step_excess; // between steps of equal duration, so free of the carrier
     std::array<HalfFrame, 2> halves;
     std::array<Sample, single_points> single_pulse; // the mean shape, less the in-pulse rotation
     std::array<Sample, double_points> double_pulse;
@@ -65,6 +69,7 @@ private:
     Resampler d_resampler;
 };
 
-Alignment align(ChipFilter& filter, double chip_width, const Sample* samples, int count, const Frame& frame);
+Alignment align(ChipFilter& filter, double chip_width, const Sample* samples, int count,
+                const Frame& frame);
 
 } // namespace rfosr::mode_s

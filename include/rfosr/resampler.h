@@ -14,7 +14,8 @@ public:
     explicit Resampler(double step);
 
     // Output k is the input, less `offset`, at sample `first` + k * step. Beyond the input is zero.
-    void run(const Sample* input, int input_count, Sample offset, double first, int count, Sample* output);
+    void run(const Sample* input, int input_count, Sample offset, double first, int count,
+             Sample* output);
 
 private:
     double d_step;

@@ -31,7 +31,8 @@ py::dict to_columns(const std::vector<Burst>& bursts)
     Sample* next = samples.mutable_data();
     for (const Burst& burst : bursts) {
         next = std::copy(burst.samples.begin(), burst.samples.end(), next);
-        frames.append(py::bytes(reinterpret_cast<const char*>(burst.frame.bytes.data()), burst.frame.bits / 8));
+        frames.append(py::bytes(reinterpret_cast<const char*>(burst.frame.bytes.data()),
+                                burst.frame.bits / 8));
         char address[9];
         std::snprintf(address, sizeof address, "%06X", unsigned(burst.frame.address));
         identities.append(address);
@@ -41,17 +42,15 @@ py::dict to_columns(const std::vector<Burst>& bursts)
     };
     using namespace py::literals;
     return py::dict(
-        "samples"_a = samples,
-        "bounds"_a = to_array(std::move(bounds)),
-        "frame"_a = frames,
+        "samples"_a = samples, "bounds"_a = to_array(std::move(bounds)), "frame"_a = frames,
         "identity"_a = identities,
         "start"_a = column(bursts, [](const Burst& burst) { return burst.start; }),
         "start_offset"_a = column(bursts, [](const Burst& burst) { return burst.first_sample; }),
         "amplitude"_a = column(bursts, [](const Burst& burst) { return double(burst.amplitude); }),
         "noise"_a = column(bursts, [](const Burst& burst) { return double(burst.noise); }),
-        "corrected"_a = column(bursts, [](const Burst& burst) { return std::int64_t(burst.frame.corrected); }),
-        "overlapped"_a = flags(&Burst::overlapped),
-        "clipped"_a = flags(&Burst::clipped));
+        "corrected"_a =
+            column(bursts, [](const Burst& burst) { return std::int64_t(burst.frame.corrected); }),
+        "overlapped"_a = flags(&Burst::overlapped), "clipped"_a = flags(&Burst::clipped));
 }
 
 // Anything but 7 or 14 bytes gives a frame with no bits.
@@ -65,13 +64,14 @@ Frame to_frame(std::string_view bytes)
     return frame;
 }
 
-py::array_t<float>
-measure_bursts(PulseMeter& meter, Array<Sample> samples, Array<std::int64_t> bounds, py::iterable known)
+py::array_t<float> measure_bursts(PulseMeter& meter, Array<Sample> samples,
+                                  Array<std::int64_t> bounds, py::iterable known)
 {
     std::vector<Frame> frames;
     for (py::handle frame : known)
         frames.push_back(to_frame(frame.cast<std::string_view>()));
-    const py::ssize_t count = py::ssize_t(frames.size()), width = sizeof(Measurements) / sizeof(float);
+    const py::ssize_t count = py::ssize_t(frames.size()),
+                      width = sizeof(Measurements) / sizeof(float);
     const std::int64_t* edges = bounds.data();
     if (bounds.size() != count + 1 || edges[0] < 0 || edges[count] > samples.size() ||
         !std::is_sorted(edges, edges + count + 1))
@@ -85,7 +85,8 @@ measure_bursts(PulseMeter& meter, Array<Sample> samples, Array<std::int64_t> bou
         released.emplace();
     for (py::ssize_t index = 0; index < count; ++index) {
         const int length = int(std::min<std::int64_t>(edges[index + 1] - edges[index], 1 << 20));
-        const Measurements row = meter.measure(samples.data() + edges[index], length, frames[index]);
+        const Measurements row =
+            meter.measure(samples.data() + edges[index], length, frames[index]);
         std::memcpy(out + index * width, &row, sizeof row);
     }
     released.reset();
@@ -112,7 +113,9 @@ void bind_mode_s(py::module_& module)
             finder.flush(found);
             return to_columns(found);
         });
-    py::class_<PulseMeter>(module, "PulseMeter").def(py::init<double>()).def("measure", &measure_bursts);
+    py::class_<PulseMeter>(module, "PulseMeter")
+        .def(py::init<double>())
+        .def("measure", &measure_bursts);
     module.def("mode_s_syndrome", [](std::string_view bytes) { return syndrome(to_frame(bytes)); });
 }
 

@@ -37,6 +37,7 @@ class Anchor(NamedTuple):
     sample_rate: float | None = None
     frequency: float | None = None
     lost_samples: int = 0  # known to be missing just before this sample
+    is_settled: bool = False  # no earlier tuning lingers after this sample, as in a SigMF capture
 
 
 class Chunk(NamedTuple):
