@@ -45,9 +45,11 @@ KEYS = {
     "label": TEXT,  # the best class
     "model_id": COUNT,  # in a flowgraph: which network made the embedding
     # From the abnormality detector.
+    "track": TEXT,  # the gallery entry that the burst was held against
     "verdict": TEXT,
     "distance": REAL,
     "evidence": REAL,  # log-likelihood ratio, in nats
+    "findings": TEXT,  # seldom present: a JSON list of events, for the CUSUM detector
     # From the CUSUM detector.
     "statistic": REAL,
     "alarm": FLAG,

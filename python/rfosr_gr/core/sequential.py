@@ -4,6 +4,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,9 @@ def bernoulli_evidence(abnormal: np.ndarray, tpr: float, fpr: float) -> np.ndarr
     return np.where(abnormal, math.log(tpr / fpr), math.log((1 - tpr) / (1 - fpr)))
 
 
-def threshold_for_interval(bursts_between_false_alarms: float) -> float:
+def threshold_for_interval(bursts_between_false_alarms: Any) -> Any:
     """Lorden's bound: independent bursts give a false alarm at most once in exp(threshold)."""
-    return math.log(max(bursts_between_false_alarms, math.e))
+    return np.log(np.maximum(bursts_between_false_alarms, math.e))
 
 
 def expected_delay(threshold: float, tpr: float, fpr: float) -> float:

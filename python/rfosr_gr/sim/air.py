@@ -78,13 +78,13 @@ class Air:
         each = sender[:, None]
         times = times * (1 + each.clock_error)
         jitter = rng.standard_normal((4, *times.shape), np.float32)
-        rest, heat = _history(times, kinds, sender.heat_memory)
+        rest, heat = _history(times, kinds, sender)
         phase = (
             2 * np.pi * ((each.carrier_hz + shift_hz[:, None]) * times + rng.random((len(t), 1)))
             + each.bow_rad * (2 * times / _LONG_FRAME_S - 1) ** 2
             + each.settling_rad * np.exp(-times / each.settling_s)
             + each.phase_jitter_rad * jitter[0]
-            + each.phase_walk_rad * np.cumsum(jitter[1], axis=1)
+            + each.phase_walk_rad * np.cumsum(jitter[1] * np.roll(kinds + 1, 1, axis=1), axis=1)
             + each.phase_per_rest_rad * rest
             + each.phase_per_heat_rad * heat
         )
@@ -100,14 +100,14 @@ class Air:
         )
 
 
-def _history(times: np.ndarray, kinds: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, ...]:
-    """How long the amplifier rested before each pulse (0 to 1), and how hot earlier ones left it."""
+def _history(times: np.ndarray, kinds: np.ndarray, sender: Transmitters) -> tuple[np.ndarray, ...]:
+    """The amplifier's rest before each pulse (0 to 1), and the heat that earlier ones left."""
     ends = np.where(kinds == _NONE, -1.0, times + (kinds + 1) * _CHIP_S)
     last_end = np.roll(np.maximum.accumulate(ends, axis=1), 1, axis=1)
     last_end[:, 0] = -1.0
     rest = np.clip((times - last_end) / _CHIP_S - 1, 0, 1)
-    excess = np.where(kinds == _NONE, 0, kinds - rest).T
-    heat = np.zeros(excess.shape)
+    excess = np.where(kinds == _NONE, 0, kinds - sender.cooling[:, None] * rest).T
+    heat, memory = np.zeros(excess.shape), sender.heat_memory
     for pulse in range(1, len(heat)):
         heat[pulse] = memory * heat[pulse - 1] + excess[pulse - 1]
     return rest, heat.T

@@ -67,16 +67,20 @@ def draw(rng: Generator, count: int, kind: str | None = None) -> Transmitters:
         "chirp_hz": rng.choice([-1, 1], count) * uniform(40e3, 420e3) * by_kind(0.08, 1, 0.3, 0),
         "turn_on_rad": normal(0.5) * pulling,
         "turn_on_s": spread(60e-9, 600e-9),
+        "turn_off_rad": normal(0.6) * by_kind(0.5, 1, 1, 0.02),
         "am_to_pm_rad": normal(0.3) * analogue,
         "bandwidth_hz": np.where(kinds == SDR, spread(1.2e6, 10e6), 25e6),  # each side
         # From pulse to pulse.
         "phase_jitter_rad": by_kind(
             spread(0.005, 0.08), spread(0.04, 0.9), 10, spread(0.003, 0.03)
         ),
-        "phase_walk_rad": spread(0.005, 0.25) * pulling * sometimes(0.6),
-        "phase_per_rest_rad": normal(0.25) * pulling * sometimes(0.7),
-        "phase_per_heat_rad": normal(0.3) * pulling * sometimes(0.6),
-        "heat_memory": uniform(0.3, 0.97),
+        "phase_walk_rad": np.where(
+            (kinds == CHIRPING) & sometimes(0.25), uniform(0.2, 1.5), spread(0.003, 0.2) * pulling
+        ),
+        "phase_per_rest_rad": normal(1) * spread(0.05, 1.2) * pulling,
+        "phase_per_heat_rad": normal(1) * spread(0.03, 1.2) * pulling,
+        "heat_memory": np.minimum(uniform(0, 1.25), 1),
+        "cooling": np.where(sometimes(0.5), 1, uniform(0, 2)),  # by a rest, beside a chip's heat
         "level_jitter": spread(0.003, 0.04) * analogue,
         "level_per_rest": normal(0.02) * analogue,
         "timing_jitter_s": spread(1e-9, 15e-9) * analogue,
@@ -117,6 +121,7 @@ def pulse_spectra(transmitters: Transmitters) -> np.ndarray:
     phase = (
         2 * np.pi * (each.carrier_hz + each.chirp_hz) * t
         + each.turn_on_rad * np.exp(-on_s / each.turn_on_s)
+        + each.turn_off_rad * (1 + np.tanh((t - widths) / 0.1e-6)) / 2
         + each.am_to_pm_rad * gate**2
     )
     passed = 1 / np.sqrt(1 + ((SHAPE_FREQUENCIES - each.carrier_hz) / each.bandwidth_hz) ** 8)
