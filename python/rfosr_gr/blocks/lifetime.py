@@ -24,7 +24,11 @@ class Block(gr.basic_block):
         self.error: Exception | None = None
         self.has_ended = False
         self._causes: set[str] = set()
+
+    def to_basic_block(self) -> gr.basic_block:
+        """A flowgraph calls this to connect the block."""
         _unfinished.add(self)
+        return super().to_basic_block()
 
     def close(self) -> None:
         """Save and release what the block holds."""

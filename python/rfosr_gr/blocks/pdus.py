@@ -79,11 +79,8 @@ def _updated(dictionary: pmt.pmt_base, entries: tuple[bytes, ...]) -> pmt.pmt_ba
 
 def _extended(dictionary: pmt.pmt_base, entries: tuple[bytes, ...]) -> pmt.pmt_base:
     """A dictionary is a list, so new keys can go in front of the old one without a copy."""
-    count = len(entries) - entries.count(b"")
-    if not count:
-        return dictionary
     head = serial.dictionary_of(entries)
-    pmt.set_cdr(pmt.nthcdr(count - 1, head), dictionary)
+    pmt.set_cdr(pmt.nthcdr(len(entries) - 1, head), dictionary)
     return head
 
 

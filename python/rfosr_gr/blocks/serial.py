@@ -56,7 +56,7 @@ def samples_of(vectors: Sequence[pmt.pmt_base]) -> tuple[np.ndarray, np.ndarray]
 
 
 def entries_of(name: str, column: np.ndarray) -> list[bytes]:
-    """One serial dictionary entry a burst; empty where the burst has no such text or bytes."""
+    """One serial dictionary entry a burst."""
     prefix = _ENTRY + _symbol(name)
     if column.ndim == 2:
         prefix += _vector_header(_F32, column.shape[1])
@@ -66,7 +66,7 @@ def entries_of(name: str, column: np.ndarray) -> list[bytes]:
         return list(map((prefix + _FALSE, prefix + _TRUE).__getitem__, values))
     if column.dtype == object:
         encode = _symbol if name in _SYMBOL_KEYS else _bytes
-        entries = {value: prefix + encode(value) if value else b"" for value in set(values)}
+        entries = {value: prefix + encode(value) for value in set(values)}
         return list(map(entries.__getitem__, values))
     tag = _DOUBLE if column.dtype.kind == "f" else _UINT64 if name in _UNSIGNED_KEYS else _INT64
     entry = Struct(f">{len(prefix) + 1}s{_NUMBER_CODES[tag]}")

@@ -1,0 +1,179 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Time the blocks in flowgraphs, beside ONNX Runtime on Liu's bare network. Simulated data.
+
+python benchmarks/blocks.py
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import pmt
+import torch
+from gnuradio import blocks, gr
+from rich.console import Console
+from rich.table import Table
+from torch import nn
+
+import rfosr_gr
+from rfosr_gr.blocks.pdus import PDUS, Batch
+from rfosr_gr.sim.scene import Scene
+from rfosr_gr.train.export import to_onnx
+
+RATE = 8e6
+AIRCRAFT = 190  # about 1,000 frames a second
+PDU_SECONDS, STREAM_SECONDS = 20.0, 4.0
+ROUNDS = 5
+
+Job = Callable[[], Callable[[], int]]
+"""Sets up, and gives the work to be timed, which returns how many bursts it handled."""
+
+
+class LiuNetwork(nn.Module):
+    """Their 28-class network, with no features before it and no rule after."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Sequential(nn.Conv2d(3, 10, 5), nn.BatchNorm2d(10), nn.ReLU())
+        self.second = nn.Sequential(
+            nn.Conv2d(10, 10, 3, padding=1), nn.ReLU(), nn.Conv2d(10, 10, 3, padding=1), nn.ReLU()
+        )
+        self.head = nn.Sequential(
+            nn.Flatten(), nn.Linear(15_680, 28), nn.Linear(28, 28, bias=False)
+        )
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        first = self.first(features)
+        return self.head(torch.cat([first, self.second(first)], dim=1))
+
+
+def bare_network(network: bytes, batch: int) -> Callable[[], int]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+    features = np.random.default_rng(0).standard_normal((batch, 3, 32, 32), np.float32)
+    session.run(None, {"features": features})
+    return lambda: sum(
+        len(session.run(None, {"features": features})[0]) for _ in range(4096 // batch)
+    )
+
+
+def chained(links: Sequence[Any], tapped: Sequence[Any]) -> tuple[gr.top_block, Any]:
+    """A stock block on a port makes it publish standard PDUs. The last such block is returned."""
+    graph = gr.top_block()
+    graph.links = links
+    for source, sink in pairwise(links):
+        graph.msg_connect(source, "pdus", sink, "pdus")
+    for block in tapped:
+        store = blocks.message_debug()
+        graph.msg_connect(block, "pdus", store, "store")
+    return graph, store
+
+
+def message_flowgraph(
+    makers: Sequence[Callable[[], Any]], messages: list[pmt.pmt_base], tap_all: bool = False
+) -> tuple[gr.top_block, Any]:
+    links = [make() for make in makers]
+    links[0].max_queue = 0
+    for message in messages:
+        links[0]._post(PDUS, message)
+    links[0].end()
+    return chained(links, links if tap_all else links[-1:])
+
+
+def stream_flowgraph(
+    path: Path, links: Sequence[Any], tagged: bool = False
+) -> tuple[gr.top_block, Any]:
+    graph, store = chained(links[tagged:], links[-1:])
+    graph.stream = blocks.file_source(gr.sizeof_gr_complex, str(path)), *links[: 1 + tagged]
+    graph.connect(*graph.stream)
+    return graph, store
+
+
+def to_the_end(graph: gr.top_block, store: Any) -> Callable[[], int]:
+    def work() -> int:
+        graph.run()
+        return store.num_messages()
+
+    return work
+
+
+def output_of(make: Callable[[], Any], messages: list[pmt.pmt_base]) -> list[pmt.pmt_base]:
+    graph, store = message_flowgraph([make], messages)
+    return [store.get_message(index) for index in range(to_the_end(graph, store)())]
+
+
+def jobs(path: Path) -> dict[str, Job]:
+    network = to_onnx(LiuNetwork(), torch.zeros(1, 3, 32, 32), ["scores"])
+    with path.open("wb") as file:
+        for chunk in Scene(STREAM_SECONDS, AIRCRAFT, RATE).chunks():
+            file.write(chunk.samples.data)
+    scene = Scene(PDU_SECONDS, AIRCRAFT, RATE)
+    sliced = [message for bursts in scene.bursts() for message in Batch(bursts).to_pdus()]
+    three = rfosr_gr.fingerprint_classifier, rfosr_gr.abnormality_detector, rfosr_gr.cusum_detector
+    classified = output_of(three[0], sliced)
+    judged = output_of(three[1], classified)
+
+    def messages(*arguments: Any) -> Job:
+        return lambda: to_the_end(*message_flowgraph(*arguments))
+
+    def stream(*makers: Callable[[], Any], tagged: bool = False) -> Job:
+        return lambda: to_the_end(*stream_flowgraph(path, [make() for make in makers], tagged))
+
+    slicer = partial(rfosr_gr.burst_slicer, RATE)
+    tagged = (partial(make, tagged_stream=True) for make in (slicer, three[0]))
+    return {
+        **{f"Liu's bare network, batch {n}": partial(bare_network, network, n) for n in (1, 8, 64)},
+        "three message blocks": messages(three, sliced),
+        "the same, with PDUs on every port": messages(three, sliced, True),
+        "fingerprint_classifier": messages(three[:1], sliced),
+        "abnormality_detector": messages(three[1:2], classified),
+        "cusum_detector": messages(three[2:], judged),
+        "burst_slicer": stream(slicer),
+        "slicer to classifier by message": stream(slicer, three[0]),
+        "slicer to classifier by tagged stream": stream(*tagged, tagged=True),
+        "adsb_surveillance": stream(partial(rfosr_gr.adsb_surveillance, RATE)),
+    }
+
+
+def run() -> list[dict[str, Any]]:
+    """The median of several rounds, in each of which every job runs once."""
+    with TemporaryDirectory() as folder:
+        named = jobs(Path(folder) / "sky.cf32")
+        rounds = [[_timed(job()) for job in named.values()] for _ in range(ROUNDS)]
+    rows = [
+        {
+            "name": name,
+            "bursts": int(bursts),
+            "cpu_s": cpu_s,
+            "wall_s": wall_s,
+            "bursts_per_cpu_s": bursts / cpu_s,
+            "bursts_per_wall_s": bursts / wall_s,
+        }
+        for name, (bursts, cpu_s, wall_s) in zip(named, np.median(rounds, 0).tolist(), strict=True)
+    ]
+    peer = max(row["bursts_per_cpu_s"] for row in rows if row["name"].startswith("Liu"))
+    return [row | {"times_liu": row["bursts_per_cpu_s"] / peer} for row in rows]
+
+
+def _timed(work: Callable[[], int]) -> tuple[int, float, float]:
+    cpu, wall = time.process_time(), time.perf_counter()
+    return work(), time.process_time() - cpu, time.perf_counter() - wall
+
+
+def main() -> None:
+    rows = run()
+    table = Table(*rows[0], box=None)
+    for name, *figures in map(dict.values, rows):
+        table.add_row(name, *(f"{x:,.0f}" if x > 100 else f"{x:.2f}" for x in figures))
+    Console(width=130).print(table)
+
+
+if __name__ == "__main__":
+    main()
