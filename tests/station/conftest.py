@@ -14,7 +14,7 @@ from rfosr_gr.io.sigmf_writer import write_stream
 from rfosr_gr.sim.scene import Scene
 from rfosr_gr.station.source import REPLAYING, Source
 
-PATIENCE_S = 120
+PATIENCE_S = 60
 
 
 class Running:

@@ -67,7 +67,7 @@ def test_an_alarm_appears_and_opens_its_aircraft(start, sky, page):
     expect(page.locator("#detail-title")).not_to_contain_text(sky.victim)
     page.locator("#alarms").get_by_role("button", name=sky.victim).click()
     expect(page.locator("#detail-title")).to_contain_text(sky.victim)
-    expect(page.locator("#trace .series.alarm")).to_have_count(1)
+    expect(page.locator("#trace .area.alarm")).to_have_count(1)
     for plot in ("#envelope", "#phase"):
         expect(page.locator(f"{plot} .enrolled").first).to_be_attached()
         expect(page.locator(f"{plot} .abnormal").first).to_be_attached()

@@ -63,7 +63,7 @@ def test_a_flood_of_addresses_and_alarms_displaces_no_established_aircraft(scrip
 
 def test_a_radios_troubles_are_reported_once_each(scripted):
     source = scripted([])
-    source.is_live = True
+    source.is_live, source.state = True, "receiving"
     health = Health(source)
     for second in range(1, 75):
         source.now = second

@@ -79,7 +79,7 @@ def test_the_station_carries_on_when_an_unplugged_radio_returns(
     running = start("surveil", radio, "--rate", "2.4e6", "--events", "-", env=environment)
     running.until(lambda: len(running.output) > 50)
     plug.unlink()
-    running.says("the radio is absent: .*unplugged")
+    assert "unplugged" in running.says("the radio is absent: (.*)\n")[1]
     heard = len(running.output)
     plug.touch()
     running.until(lambda: len(running.output) > heard + 50)

@@ -32,7 +32,10 @@ _NUMBER_FORMATS = {
 
 def to_json(value: Any) -> str:
     """Strict JSON: NumPy values become plain ones, and NaN and infinity become null."""
-    return json.dumps(_plain(value))
+    try:
+        return json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):  # walking it in Python is ten times slower
+        return json.dumps(_plain(value))
 
 
 def _plain(value: Any) -> Any:

@@ -26,7 +26,7 @@ def describe(event: Event) -> str | None:
         case "all_clear":
             text = f"all clear of {kind}: {names}"
         case "receiver_change":
-            text = "every track moved at once: the receiver has changed"
+            text = f"the receiver has changed ({event['reason']}); every track enrols again"
         case "radio":
             text = f"the radio is {event['state']}"
             text += f": {event['text']}" if "text" in event else ""

@@ -42,9 +42,10 @@ def _sbs(bursts: Bursts, status: Status) -> Iterator[bytes]:
     sent = feed_formats.sbs_time(now)
     epoch = bursts.epoch.unix() or now - status.station.source.now
     for index, _ in _forwarded(bursts):
-        name, fields = status.heard[index]
-        if not name.startswith("~"):
-            yield feed_formats.sbs(name, fields, feed_formats.sbs_time(epoch + times[index]), sent)
+        address, fields = status.heard[index]
+        if not address.startswith("~"):
+            received = feed_formats.sbs_time(epoch + times[index])
+            yield feed_formats.sbs(address, fields, received, sent)
 
 
 _FEEDS: dict[str, tuple[Callable[[Bursts, Status], Iterator[bytes]], bytes]] = {

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from typing import Any
 
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.station.source import Source
+from rfosr_gr.station.source import RECEIVING, Source
 
 _WINDOW_S = 10
 _CLIPPING_SHARE, _CLIPPING_BURSTS = 0.1, 10
@@ -49,7 +49,7 @@ class Health:
         if lately["clipped"] >= max(_CLIPPING_SHARE * lately["bursts"], _CLIPPING_BURSTS):
             share = lately["clipped"] / lately["bursts"]
             found["clipping"] = f"{share:.0%} of bursts are clipped; lower the gain"
-        if self._source.now - self._last_burst_t > _QUIET_S:
+        if self._source.state == RECEIVING and self._source.now - self._last_burst_t > _QUIET_S:
             found["quiet"] = "no burst for a minute; check the antenna, the gain and the frequency"
         return found
 

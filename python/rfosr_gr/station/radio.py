@@ -73,7 +73,8 @@ class _Capture:
         assert self._process.stdout
         with self._process.stdout as output:
             while line := output.readline(500):
-                self._output.append(line)
+                if line.strip() and not line.startswith(b"0x"):  # not part of a backtrace
+                    self._output.append(line)
 
 
 class Radio(Source):
@@ -85,6 +86,7 @@ class Radio(Source):
         finder(tuning.sample_rate)  # refuses a rate before the slow opening
         super().__init__(name, tuning.sample_rate, STARTING)
         self._tuning, self._finder = tuning, finder
+        self._heard_t, self._heard_at = 0.0, time.monotonic()  # the last sample, on both clocks
         self._capture = _Capture(tuning, finder)
         try:
             settings = self._capture.receive(_OPEN_TIMEOUT_S)
@@ -155,8 +157,8 @@ class Radio(Source):
             return self._nothing()
         is_first = self._start_t is None
         if self._start_t is None:
-            self._start_t = max(delivery.epoch.since(self.epoch or delivery.epoch), self.now)
-            self._count_outage(self._start_t - self.now)
+            self._start_t = max(delivery.epoch.since(self.epoch or delivery.epoch), self._heard_t)
+            self._count_outage(self._start_t - self._heard_t)
             self.now = self._start_t
         bursts, epoch = delivery.bursts, delivery.epoch.plus(-self._start_t)
         if is_first:
@@ -167,12 +169,13 @@ class Radio(Source):
         bursts["pdu_num"] += self._before["bursts"] + self._before["dropped"]
         for event in delivery.events:
             event["t"] += self._start_t
-        return super()._accept(delivery._replace(now=delivery.now + self._start_t, epoch=epoch))
+        self._heard_t, self._heard_at = delivery.now + self._start_t, time.monotonic()
+        return super()._accept(delivery._replace(now=self._heard_t, epoch=epoch))
 
     def _count_outage(self, seconds: float) -> None:
         if self.counts["samples"]:
             self.counts.update(gaps=1, lost_samples=round(seconds * self.sample_rate))
-            self.report("gap", seconds=seconds)
+            self.report("gap", t=self._heard_t, seconds=seconds)
 
     def _change_state(self, state: str, **fields: object) -> None:
         if state != self.state:
@@ -180,6 +183,8 @@ class Radio(Source):
             self.report("radio", state=state, **fields)
 
     def _nothing(self) -> Bursts:
+        if self.state in (SILENT, ABSENT):  # aircraft must age while the radio is away
+            self.now = self._heard_t + time.monotonic() - self._heard_at
         return Bursts.from_rows([], self.sample_rate)
 
 

@@ -8,14 +8,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rfosr_gr.adsb.aircraft import Position, has_icao_address
+from rfosr_gr.adsb.claims import track_names
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.keys import ABNORMAL, CONSISTENT, Event
 from rfosr_gr.io.wording import describe
 from rfosr_gr.station.station import Station
-from rfosr_gr.station.tracks import FORGET_S, Judged, Track, Tracks
+from rfosr_gr.station.tracks import FORGET_S, Judged, Track, Tracks, rounded
 
 ALARM = "alarm"
 
+_UNKNOWN = "unknown"  # the track of bursts that claim no identity and fit no class
 _MAX_INCIDENTS = 100
 _MAX_IDS = 1000
 _KEPT_DETAILS = 5  # of each incident's tracks
@@ -38,7 +40,7 @@ class Status:
         self.incidents: dict[int, Incident] = {}
         self.notices: deque[dict[str, Any]] = deque(maxlen=_MAX_NOTICES)
         self.verdicts: Counter[str] = Counter()
-        self.heard: list[tuple[str, dict[str, Any]]] = []  # each latest burst's track and fields
+        self.heard: list[tuple[str, dict[str, Any]]] = []  # each latest burst's address and fields
         self._alarmed: set[str] = set()
         self._swept_t = 0.0
 
@@ -69,7 +71,7 @@ class Status:
             "threshold": surveillance.alarms.threshold if surveillance else None,
             "site": self.tracks.site,
             "aircraft": self.aircraft(),
-            "trails": {name: _rounded(track.trail) for name, track in self.tracks.items()},
+            "trails": {name: list(track.trail) for name, track in self.tracks.items()},
             "alarms": [incident.alarm | {"cleared": incident.cleared_t} for incident in incidents],
             "alarm_count": self.station.alarms.total(),
             "notices": list(reversed(self.notices)),
@@ -88,24 +90,20 @@ class Status:
 
     def _take_bursts(self, bursts: Bursts) -> None:
         self.heard = []
-        is_judged = "verdict" in bursts
-        if is_judged:
+        if "verdict" in bursts:
             self.verdicts.update(bursts["verdict"].tolist())
         names = ("identity", "label", "frame", "t", "pwr_db", "snr_db", "statistic", "verdict")
         columns = [bursts[name].tolist() for name in names]
-        gallery_tracks = bursts["track" if "track" in bursts else "identity"].tolist()
-        for identity, label, frame, t, pwr_db, snr_db, statistic, verdict, key, measured in zip(
-            *columns, gallery_tracks, bursts["measurements"], strict=True
+        for identity, label, frame, t, pwr_db, snr_db, statistic, verdict, name, measured in zip(
+            *columns, track_names(bursts), bursts["measurements"], strict=True
         ):
-            name = identity or label or "unnamed"
-            if frame and not has_icao_address(frame):
-                name = f"~{name}"
+            address = identity if not frame or has_icao_address(frame) else f"~{identity}"
+            is_relayed = bool(identity) and not name
+            name = name or address or (verdict != ABNORMAL and label) or _UNKNOWN
             track = self.tracks.count_burst(name, t)
-            track.pwr_db, track.snr_db = pwr_db, snr_db
-            fields = track.hear(frame, t) if frame else {}
-            self.heard.append((name, fields))
-            if is_judged and track.is_own(fields):
-                track.gallery_track = key
+            track.address, track.pwr_db, track.snr_db = address or name, pwr_db, snr_db
+            self.heard.append((address, track.hear(frame, t) if frame else {}))
+            if verdict and not is_relayed:
                 track.judge(Judged(t, statistic, verdict), measured)
 
     def _take_event(self, event: Event) -> None:
@@ -120,7 +118,8 @@ class Status:
             return
         if event["event"] == "all_clear":
             incident.cleared_t = event["t"]
-        incident.alarm["ids"] = list(dict.fromkeys(incident.alarm["ids"] + event["ids"]))[:_MAX_IDS]
+        names = event.get("tracks", event["ids"]) or [_UNKNOWN]
+        incident.alarm["ids"] = list(dict.fromkeys(incident.alarm["ids"] + names))[:_MAX_IDS]
         if len(self.incidents) > _MAX_INCIDENTS:
             del self.incidents[min(self.incidents, key=self._importance)]
         current = (kept for kept in self.incidents.values() if kept.cleared_t is None)
@@ -134,9 +133,9 @@ class Status:
 
     def _entry(self, track: Track) -> dict[str, Any]:
         now, aircraft = self.station.source.now, track.aircraft
-        entry = {"hex": track.name.lower(), **aircraft.known}
+        entry = {"hex": track.address.lower(), **aircraft.known}
         if aircraft.position:
-            latitude, longitude = _rounded([aircraft.position])[0]
+            latitude, longitude = rounded(aircraft.position, 6)
             age = round(now - aircraft.position_t, 1)
             place = {"lat": latitude, "lon": longitude, "seen_pos": age}
             entry |= place if age <= FORGET_S else {"lastPosition": place}
@@ -144,15 +143,15 @@ class Status:
         return entry | {
             "messages": track.bursts,
             "seen": round(now - track.t, 1),
-            "rssi": round(track.pwr_db, 1),
+            "rssi": _known(track.pwr_db, 1),
             "mlat": [],
             "tisb": [],
             "rfosr": {
                 "id": track.name,
                 "verdict": track.verdict,
                 "alarm": track.name in self._alarmed,
-                "statistic": round(statistic, 2),
-                "snr_db": round(track.snr_db, 1),
+                "statistic": _known(statistic, 2),
+                "snr_db": _known(track.snr_db, 1),
             },
         }
 
@@ -162,7 +161,7 @@ class Status:
         if surveillance:
             detail["threshold"] = surveillance.alarms.threshold
         if surveillance and track.measurements:
-            enrolled = surveillance.detector.enrolled(track.gallery_track)
+            enrolled = surveillance.detector.enrolled(track.name)
             detail["enrolled"] = [_fingerprint(row, CONSISTENT) for row in enrolled]
             detail["latest"] = [_fingerprint(row, verdict) for verdict, row in track.measurements]
         return detail
@@ -181,5 +180,5 @@ def _fingerprint(measurements: Any, verdict: str) -> dict[str, Any]:
     }
 
 
-def _rounded(positions: Sequence[Position]) -> list[Position]:
-    return [(round(latitude, 6), round(longitude, 6)) for latitude, longitude in positions]
+def _known(value: float, decimals: int) -> float | None:
+    return round(value, decimals) if math.isfinite(value) else None

@@ -17,7 +17,11 @@ _ESTABLISHED_BURSTS = 5
 _TRACE_BURSTS = 240
 _VOTING_BURSTS = 7
 _SHOWN_PULSES = 6
-_TRAIL_POINTS, _TRAIL_STEP_S = 40, 3.0
+_TRAIL_POINTS, _TRAIL_STEP_S = 20, 6.0
+
+
+def rounded(place: Position, decimals: int) -> Position:
+    return round(place[0], decimals), round(place[1], decimals)
 
 
 class Judged(NamedTuple):
@@ -28,29 +32,23 @@ class Judged(NamedTuple):
 
 class Track:
     def __init__(self, name: str, site: Position | None) -> None:
-        self.name = name
+        self.name = name  # as in the gallery
+        self.address = name  # as in the feeds, where a leading ~ marks one that is not ICAO's
         self.aircraft = Aircraft(site)
         self.bursts = 0
         self.t = self.pwr_db = self.snr_db = math.nan
-        self.gallery_track = name  # what the detector calls it
         self.trace: deque[Judged] = deque(maxlen=_TRACE_BURSTS)
         self.measurements: deque[tuple[str, np.ndarray]] = deque(maxlen=_SHOWN_PULSES)
         self.trail: deque[Position] = deque(maxlen=_TRAIL_POINTS)
         self._votes: deque[str] = deque(maxlen=_VOTING_BURSTS)
         self._trail_t = -math.inf
-        self._has_transponder = False
 
     def hear(self, frame: bytes, t: float) -> dict[str, Any]:
         fields = self.aircraft.update(frame, t)
         if "position" in fields and t - self._trail_t >= _TRAIL_STEP_S:
-            self.trail.append(fields["position"])
+            self.trail.append(rounded(fields["position"], 3))
             self._trail_t = t
         return fields
-
-    def is_own(self, fields: dict[str, Any]) -> bool:
-        """False for a DF18 frame in a transponder's name: a ground station may have sent it."""
-        self._has_transponder |= fields.get("df") != 18
-        return fields.get("df") != 18 or not self._has_transponder
 
     def judge(self, judged: Judged, measurements: np.ndarray) -> None:
         self.trace.append(judged)

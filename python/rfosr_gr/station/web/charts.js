@@ -24,8 +24,10 @@ const pathOf = (points) => points.map(([x, y], i) => `${i ? "L" : "M"}${x},${y}`
 function axes(holder, xRange, yRange, xText) {
   const { clientWidth: width, clientHeight: height } = holder;
   const [left, right, top, bottom] = [32, width - 12, 12, height - 20];
-  const scale = ([low, high], from, to) => (value) =>
-    from + ((value - low) / (high - low)) * (to - from);
+  const scale =
+    ([low, high], from, to) =>
+    (value) =>
+      from + ((value - low) / (high - low)) * (to - from);
   const [x, y] = [scale(xRange, left, right), scale(yRange, bottom, top)];
   const root = svg(
     "svg",

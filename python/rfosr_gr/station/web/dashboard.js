@@ -3,6 +3,7 @@
 
 const POLL_MS = 1000;
 const SHOWN_IDS = 12;
+const COMPARED_IDS = 4;
 const URGENCY = { alarm: 0, abnormal: 1 };
 const KINDS = {
   takeover: ["Takeover", "Another transmitter is using this address."],
@@ -23,9 +24,22 @@ async function fetchJson(path) {
 }
 
 function loadDetail({ id, incident }) {
-  if (!report) return fetchJson(`api/track?${new URLSearchParams({ id, incident: incident ?? "" })}`);
+  if (!report)
+    return fetchJson(`api/track?${new URLSearchParams({ id, incident: incident ?? "" })}`);
   const details = [...(report.incidents[incident] ?? []), ...report.tracks];
   return details.find(({ aircraft }) => aircraft.rfosr.id === id);
+}
+
+/** With the fingerprints of the addresses that share its transmitter, whose likeness is the alarm. */
+async function loadWithOthers({ id, incident }) {
+  const group = status.alarms.find(
+    ({ kind, ids }) => kind === "shared_transmitter" && ids.includes(id),
+  );
+  const others = (group?.ids ?? []).filter((other) => other !== id).slice(0, COMPARED_IDS);
+  const [detail, ...rest] = await Promise.all(
+    [id, ...others].map((id) => loadDetail({ id, incident })),
+  );
+  return detail && { ...detail, others: rest.flatMap((other) => other?.enrolled ?? []) };
 }
 
 function setBanner(tone, text) {
@@ -37,7 +51,9 @@ function setBanner(tone, text) {
 
 function drawHeader() {
   const { health, alarms, threshold } = status;
-  const count = report ? status.alarm_count : alarms.filter(({ cleared }) => cleared == null).length;
+  const count = report
+    ? status.alarm_count
+    : alarms.filter(({ cleared }) => cleared == null).length;
   const isDown = ["silent", "absent"].includes(health.state);
   if (count) setBanner("alarm", `${count} alarm${count > 1 ? "s" : ""}`);
   else if (isDown) setBanner("abnormal", `The radio is ${health.state}`);
@@ -59,9 +75,11 @@ function drawHeader() {
   ];
   byId("source").textContent = byId("source").title = health.source;
   byId("health").replaceChildren(
-    ...facts.filter(Boolean).map(([name, value, tone]) =>
-      html("div", { class: tone || "" }, html("dt", {}, name), html("dd", {}, value)),
-    ),
+    ...facts
+      .filter(Boolean)
+      .map(([name, value, tone]) =>
+        html("div", { class: tone || "" }, html("dt", {}, name), html("dd", {}, value)),
+      ),
   );
   byId("troubles").replaceChildren(...Object.values(troubles).map((text) => html("li", {}, text)));
 }
@@ -70,7 +88,9 @@ function drawHeader() {
 function rowFor(aircraft) {
   const { id, statistic, snr_db } = aircraft.rfosr;
   if (!rows.has(id)) {
-    const cells = ["", "number", "number", "number", "", ""].map((name) => html("td", { class: name }));
+    const cells = ["", "number", "number", "number", "", ""].map((name) =>
+      html("td", { class: name }),
+    );
     const address = html("td", {}, html("button", { class: "address" }, id));
     rows.set(id, html("tr", { onclick: () => choose(id) }, address, cells));
   }
@@ -81,7 +101,8 @@ function rowFor(aircraft) {
     whole(aircraft.alt_baro),
     whole(aircraft.gs),
     whole(snr_db),
-    status.threshold && html("div", { class: "meter" }, html("div", { style: `width:${100 * share}%` })),
+    status.threshold &&
+      html("div", { class: "meter" }, html("div", { style: `width:${100 * share}%` })),
     badge(toneOf(aircraft)),
   ];
   contents.forEach((content, index) => row.cells[index + 1].replaceChildren(content || ""));
@@ -103,7 +124,9 @@ function drawTable() {
     rows.delete(id);
   }
   const body = byId("rows");
-  shown.forEach((row, index) => body.rows[index] === row || body.insertBefore(row, body.rows[index] ?? null));
+  shown.forEach(
+    (row, index) => body.rows[index] === row || body.insertBefore(row, body.rows[index] ?? null),
+  );
   byId("count").textContent = status.aircraft.length;
 }
 
@@ -112,9 +135,10 @@ function alarmItem({ kind, ids, incident, t, onset, cleared, moved = {}, evidenc
   const when = (time) => timeText(time, status.health.epoch);
   const changes = Object.entries(moved).map(([key, change]) => {
     const [name, unit] = nameAndUnit(key);
-    return `${name} ${change > 0 ? "+" : ""}${brief(change)} ${unit}`.trim();
+    return `${name} ${change > 0 ? "+" : ""}${brief(change)}\u00a0${unit}`.trim();
   });
-  const opener = (id) => html("button", { class: "address", onclick: () => choose(id, incident) }, id);
+  const opener = (id) =>
+    html("button", { class: "address", onclick: () => choose(id, incident) }, id);
   return html(
     "li",
     { class: cleared == null ? "alarm" : "unjudged" },
@@ -134,7 +158,9 @@ function drawLog() {
   if (log === drawnLog) return;
   drawnLog = log;
   byId("alarm-count").textContent = status.alarm_count || "";
-  byId("alarms").replaceChildren(...(alarms.length ? alarms.map(alarmItem) : [quiet("None so far", "li")]));
+  byId("alarms").replaceChildren(
+    ...(alarms.length ? alarms.map(alarmItem) : [quiet("None so far", "li")]),
+  );
   byId("notices").replaceChildren(
     ...notices.map(({ t, text }) => quiet(`${timeText(t, health.epoch)}\u2003${text}`, "li")),
   );
@@ -144,15 +170,18 @@ async function draw() {
   // Until the user chooses, the page shows the newest alarm, or else some aircraft.
   if (!chosen?.isByUser) {
     const alarm = status.alarms.find(({ ids }) => ids.length);
-    const first = status.aircraft.find(({ rfosr }) => rfosr.id === chosen?.id) ?? status.aircraft[0];
-    chosen = alarm ? { id: alarm.ids[0], incident: alarm.incident } : first && { id: first.rfosr.id };
+    const first =
+      status.aircraft.find(({ rfosr }) => rfosr.id === chosen?.id) ?? status.aircraft[0];
+    chosen = alarm
+      ? { id: alarm.ids[0], incident: alarm.incident }
+      : first && { id: first.rfosr.id };
   }
   drawHeader();
   drawTable();
   drawLog();
   drawMap(status, chosen?.id, choose);
   const asked = chosen;
-  const detail = asked && (await loadDetail(asked));
+  const detail = asked && (await loadWithOthers(asked));
   if (asked === chosen) drawDetail(status, chosen, detail);
 }
 

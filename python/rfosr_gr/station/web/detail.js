@@ -4,11 +4,17 @@
 function drawTrace(detail, alarm, epoch) {
   const trace = detail.trace.filter(([, statistic]) => statistic != null);
   if (!trace.length) return byId("trace").replaceChildren(quiet("Nothing has been judged yet"));
-  const times = extent(trace.map(([t]) => t), 5);
+  const times = extent(
+    trace.map(([t]) => t),
+    5,
+  );
   const highest = Math.max(detail.threshold, ...trace.map(([, statistic]) => statistic));
   const xRange = [Math.max(times[0], 0), times[1]];
   const { root, x, y, left, right, top, bottom } = axes(
-    byId("trace"), xRange, [0, 1.12 * highest], (t) => timeText(t, epoch),
+    byId("trace"),
+    xRange,
+    [0, 1.12 * highest],
+    (t) => timeText(t, epoch),
   );
   const line = pathOf(trace.map(([t, statistic]) => [x(t), y(statistic)]));
   const tone = toneOf(detail.aircraft);
@@ -20,28 +26,42 @@ function drawTrace(detail, alarm, epoch) {
     svg("text", { class: "note alarm", x: left + 2, y: level - 5 }, "alarm level"),
     onset && svg("path", { class: "rule unjudged", d: `M${onset},${top}V${bottom}` }),
     onset && svg("text", { x: onset - 5, y: (level + bottom) / 2, "text-anchor": "end" }, "onset"),
-    svg("path", { class: `series ${tone}`, d: line }),
+    svg("path", { class: "series unjudged", d: line }),
     trace.map(([t, statistic, verdict]) =>
-      svg("circle", { class: `mark ${verdict}`, cx: x(t), cy: y(statistic), r: 2 }),
+      svg("circle", { class: `mark ${verdict}`, cx: x(t), cy: y(statistic), r: 2.5 }),
     ),
   ]);
 }
 
-function drawPulses(holder, { enrolled = [], latest = [] }, key, leastSpan) {
-  const pulses = [...enrolled, ...latest];
-  if (!pulses.length) return holder.replaceChildren(quiet("No pulse to show"));
-  const values = pulses.flatMap((pulse) => pulse[key]).filter((value) => value != null);
-  const { root, x, y } = axes(
-    holder, extent(pulses[0].time_us, 0.1), extent([0, ...values], leastSpan), (t) => `${brief(t)} µs`,
+const envelopeOf = ({ time_us, envelope }) => time_us.map((t, i) => [t, envelope[i]]);
+
+/** Off the pulse, phase is only noise. */
+const phaseOf = ({ time_us, envelope, phase_rad }) =>
+  time_us.map((t, i) => [t, envelope[i] > 0.3 * Math.max(...envelope) ? phase_rad[i] : null]);
+
+function drawPulses(holder, { enrolled = [], latest = [], others }, pointsOf, leastSpan) {
+  const known = (pulse) => pointsOf(pulse).filter(([, value]) => value != null);
+  const points = [...enrolled, ...latest, ...others].flatMap(known);
+  if (!points.length) return holder.replaceChildren(quiet("No pulse to show"));
+  const xRange = extent(
+    points.map(([t]) => t),
+    0.5,
   );
-  const curve = (pulse, classes) => {
-    const points = pulse.time_us.map((t, i) => [t, pulse[key][i]]).filter(([, v]) => v != null);
-    return svg("path", { class: `series ${classes}`, d: pathOf(points.map(([t, v]) => [x(t), y(v)])) });
-  };
+  const yRange = extent([0, ...points.map(([, value]) => 1.05 * value)], leastSpan);
+  const { root, x, y } = axes(holder, xRange, yRange, (t) => `${brief(t)} µs`);
+  const curve = (pulse, classes) =>
+    svg("path", {
+      class: `series ${classes}`,
+      d: pathOf(known(pulse).map(([t, v]) => [x(t), y(v)])),
+    });
   root.append(
     ...enrolled.map((pulse) => curve(pulse, "enrolled")),
+    ...others.map((pulse) => curve(pulse, "alarm")),
     ...latest.map((pulse) =>
-      curve(pulse, `${pulse.abnormal ? "abnormal" : "consistent"} ${pulse === latest.at(-1) ? "" : "earlier"}`),
+      curve(
+        pulse,
+        `${pulse.abnormal ? "abnormal" : "consistent"} ${pulse === latest.at(-1) ? "" : "earlier"}`,
+      ),
     ),
   );
 }
@@ -69,7 +89,9 @@ function drawMeasurements({ enrolled = [], latest = [] }, moved) {
       "table",
       {},
       html("tr", {}, html("th"), cell("enrolled", "th"), cell("latest", "th")),
-      Object.keys(now).sort((a, b) => (b in moved) - (a in moved)).map(row),
+      Object.keys(now)
+        .sort((a, b) => (b in moved) - (a in moved))
+        .map(row),
     ),
   );
 }
@@ -78,7 +100,9 @@ function drawDetail(status, chosen, detail) {
   const title = byId("detail-title");
   byId("figures").hidden = detail?.threshold == null;
   if (!detail) {
-    const text = chosen ? `${chosen.id} is no longer heard` : "Choose an aircraft to see its fingerprint";
+    const text = chosen
+      ? `${chosen.id} is no longer heard`
+      : "Choose an aircraft to see its fingerprint";
     return title.replaceChildren(quiet(text, "span"));
   }
   const { aircraft } = detail;
@@ -103,6 +127,7 @@ function drawDetail(status, chosen, detail) {
         key("enrolled", "enrolled"),
         key("consistent", "latest bursts that match"),
         key("abnormal", "that do not"),
+        detail.others.length > 0 && key("alarm", "the other addresses"),
       ),
   ]);
   if (detail.threshold == null) return;
@@ -111,7 +136,7 @@ function drawDetail(status, chosen, detail) {
     detail.as_it_rang ? incident === chosen.incident : cleared == null && ids.includes(id),
   );
   drawTrace(detail, alarm, status.health.epoch);
-  drawPulses(byId("envelope"), detail, "envelope", 1);
-  drawPulses(byId("phase"), detail, "phase_rad", 0.6);
+  drawPulses(byId("envelope"), detail, envelopeOf, 1);
+  drawPulses(byId("phase"), detail, phaseOf, 0.6);
   drawMeasurements(detail, alarm?.moved ?? {});
 }

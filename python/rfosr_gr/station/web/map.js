@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Claimed positions on range rings, round the antenna if its place is known.
 
-const PLANE = "M0-9 1.6-6.5V-2.5L9 2.5V4.3L1.6 2V5.5L3.8 7.5V9L0 8-3.8 9V7.5L-1.6 5.5V2L-9 4.3V2.5L-1.6-2.5V-6.5Z";
-const LABELLED_AIRCRAFT = 40;
+const PLANE =
+  "M0-9 1.6-6.5V-2.5L9 2.5V4.3L1.6 2V5.5L3.8 7.5V9L0 8-3.8 9V7.5L-1.6 5.5V2L-9 4.3V2.5L-1.6-2.5V-6.5Z";
+const LABEL_WIDTH = 66;
+const LABEL_HEIGHT = 13;
 
 const eastOf = (longitude, origin) => ((longitude - origin + 540) % 360) - 180;
 
@@ -46,6 +48,13 @@ function drawMap(status, chosenId, choose) {
         svg("text", { x: width / 2 + 4, y: height / 2 + r + 12 }, `${ring * ringStep} NM`),
     ];
   });
+  const spots = placed.map(({ lat, lon }) => project(lat, lon));
+  const labelled = [];
+  const takeRoom = (x, y) => {
+    const isBeside = ([u, v]) => Math.abs(v - y) < LABEL_HEIGHT && Math.abs(u - x) < LABEL_WIDTH;
+    const isTaken = labelled.some(isBeside) || spots.some((spot) => spot[0] > x && isBeside(spot));
+    return !isTaken && labelled.push([x, y]);
+  };
   const plane = (aircraft) => {
     const { id, alarm } = aircraft.rfosr;
     const [x, y] = project(aircraft.lat, aircraft.lon);
@@ -63,8 +72,12 @@ function drawMap(status, chosenId, choose) {
       svg("circle", { cx: x, cy: y, r: 15, ...(standsOut ? { class: "halo" } : { opacity: 0 }) }),
       aircraft.track == null
         ? svg("circle", { class: "mark", cx: x, cy: y, r: 4 })
-        : svg("path", { class: "mark", d: PLANE, transform: `translate(${x} ${y}) rotate(${aircraft.track})` }),
-      (standsOut || placed.length <= LABELLED_AIRCRAFT) &&
+        : svg("path", {
+            class: "mark",
+            d: PLANE,
+            transform: `translate(${x} ${y}) rotate(${aircraft.track})`,
+          }),
+      (standsOut || takeRoom(x, y)) &&
         svg("text", { x: x + (standsOut ? 19 : 12), y: y + 4 }, label),
     );
   };
