@@ -48,7 +48,7 @@ class Trials:
 
 
 def split(bursts: Bursts, known: int, test_share: float) -> tuple[Bursts, Bursts]:
-    """For training, the first transmitters' earlier sessions; for the test, everyone's later ones."""
+    """The first transmitters' earlier sessions to train on, and everyone's later ones to test."""
     transmitters = np.unique(bursts["identity"], return_inverse=True)[1]
     is_late = np.zeros(len(bursts), bool)
     for transmitter in np.unique(transmitters):
@@ -83,4 +83,8 @@ def _cell(values: Sequence[float | None]) -> str:
     if None in values:
         return "–"
     percent = 100 * np.array(values)
-    return f"{percent.mean():.1f} ± {percent.std(ddof=len(values) > 1):.1f}"
+    return mean_and_deviation(percent)
+
+
+def mean_and_deviation(values: np.ndarray) -> str:
+    return f"{values.mean():,.1f}" + (f" ± {values.std(ddof=1):,.1f}" if len(values) > 1 else "")

@@ -18,6 +18,9 @@ _COMMANDS = (
     "simulate",
     "decode",
     "record",
+    "train",
+    "enroll",
+    "evaluate",
     "companion",
     "doctor",
 )

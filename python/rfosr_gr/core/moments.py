@@ -6,6 +6,7 @@ Rows have unit power over their first `count` samples and are zero after them.
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
 from rfosr_gr.core.preamble import derotate
 
@@ -13,6 +14,7 @@ LINE_ORDERS = (1, 2, 4)
 """Powers that turn a carrier, BPSK and QPSK or QAM into a spectral line."""
 
 _SEGMENT = 32  # samples in a piece of the averaged spectrum
+_REPEAT = 12  # samples; about the shortest cyclic prefix
 _ENVELOPE_QUANTILES = (0.1, 0.5, 0.9, 0.99)
 _FREQUENCY_QUANTILES = (0.15, 0.85)  # the two tones of FSK, whatever the share of each
 _SWITCH_ON_EDGES = np.array([0, 4, 8, 16, 32, 64])
@@ -58,7 +60,7 @@ def payload_moments(rows: np.ndarray, count: np.ndarray, order: int, lag: int) -
             np.angle(step),
             abs(step),
             np.angle((steps * ripple[:, 1:]).sum(axis=1) / count * _unit(step.conj()) + 1),
-            np.angle((rows[:, lag:] * rows[:, :-lag].conj()).sum(axis=1)),
+            _turn_over(rows, lag),
             _quantiles(np.angle(steps), abs(steps) > 0.5, _FREQUENCY_QUANTILES),
         ]
     )
@@ -94,6 +96,13 @@ def strongest_line(rows: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.
     below, top, above = np.take_along_axis(spectra, (peak[:, None] + [-1, 0, 1]) % size, 1).T
     between = 0.5 * (above - below) / (2 * top - above - below + 1e-12)
     return 2 * np.pi * (fft.fftfreq(size)[peak] + between / size), top / count
+
+
+def _turn_over(rows: np.ndarray, lag: int) -> np.ndarray:
+    """The turn of phase between the stretches that repeat after `lag` samples."""
+    turns = uniform_filter1d(rows[:, lag:] * rows[:, :-lag].conj(), _REPEAT, axis=1)
+    power = uniform_filter1d(abs(rows[:, lag:]) ** 2 + abs(rows[:, :-lag]) ** 2, _REPEAT, axis=1)
+    return np.angle((turns * (2 * abs(turns) / (power + 1e-3)) ** 16).sum(axis=1))
 
 
 def _quantiles(values: np.ndarray, chosen: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:

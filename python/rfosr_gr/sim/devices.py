@@ -95,6 +95,13 @@ def device_bursts(
     )
 
 
+def with_silence(bursts: Bursts, gap: int = 2000, seed: int = 0) -> np.ndarray:
+    """The bursts as one stream of samples, with faint noise before, between and after them."""
+    rows = np.pad(bursts.padded(bursts.lengths.max()), ((0, 1), (gap, 0)))
+    noise = 0.01 * bursts.samples.std() * _complex_normal(np.random.default_rng(seed), rows.size)
+    return (rows.ravel() + noise).astype(np.complex64)
+
+
 def _receive(
     random: np.random.Generator,
     sent: np.ndarray,

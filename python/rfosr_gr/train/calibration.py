@@ -32,7 +32,7 @@ class Outputs(NamedTuple):
 
 
 def rule_parts(name: str, outputs: Outputs) -> Parts:
-    """A rule's parameters for the classes in `outputs`, from the bursts that are classed rightly."""
+    """A rule's parameters for the classes in `outputs`, from their rightly classed bursts."""
     if name == RuleName.SCORE:
         return []
     if name == RuleName.SVM:

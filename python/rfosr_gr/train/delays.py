@@ -24,9 +24,9 @@ def delay_curves(
     changed = _resampled(unknown, _PATIENCE_BURSTS, random)
     evidence = bernoulli_evidence(quiet, tpr, fpr), bernoulli_evidence(changed, tpr, fpr)
     return {
-        "CUSUM": [_point(Cusum(h), h, *evidence) for h in (2, 4, 7, 10, 15, 20)],
+        "CUSUM": [_point(Cusum(h), h, *evidence) for h in (1, 2, 4, 6, 8, 10, 15)],
         "EWMA": [_point(Ewma(fpr, width=width), width, quiet, changed) for width in (2, 3, 4, 6)],
-        "sliding window": [_point(SlidingWindow(n), n, quiet, changed) for n in (2, 5, 10, 20)],
+        "sliding window": [_point(SlidingWindow(n), n, quiet, changed) for n in (2, 3, 5, 8, 12)],
     }
 
 

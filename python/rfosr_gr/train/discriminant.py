@@ -34,7 +34,6 @@ class Examples(NamedTuple):
     values: np.ndarray
     classes: np.ndarray
     sessions: np.ndarray
-    noise: np.ndarray  # power beside the signal's; zero where it is not measured
 
     def take(self, selection: np.ndarray) -> "Examples":
         return Examples(*(column[selection] for column in self))
@@ -46,8 +45,8 @@ class Discriminant(NamedTuple):
 
     @torch.no_grad()
     def scores(self, examples: Examples) -> np.ndarray:
-        values, noise = (torch.tensor(part).float() for part in (examples.values, examples.noise))
-        return self.head(self.projection(values), noise[:, None]).numpy()
+        values = torch.from_numpy(examples.values)
+        return self.head(self.projection(values), values[:, :1]).numpy()
 
 
 class Validation(NamedTuple):
@@ -63,17 +62,16 @@ class Validation(NamedTuple):
         return 1 - roc_auc_score(np.repeat([1, 0], len(own)), np.concatenate([own, other]))
 
 
-def fit_discriminant(
-    examples: Examples, moves: np.ndarray, noise_column: int | None
-) -> Discriminant:
-    """`moves` are changes in the values that must count for nothing."""
-    rough = _fit(examples, moves, noise_column)
+def fit_discriminant(examples: Examples, moves: np.ndarray, has_noise: bool) -> Discriminant:
+    """`moves` are changes in the values that must count for nothing. With `has_noise`, the first
+    value is in proportion to the burst's noise power."""
+    rough = _fit(examples, moves, has_noise)
     distances = -(rough.scores(examples) + rough.head.penalty.numpy())
     distance = distances[np.arange(len(distances)), examples.classes]
     is_typical = np.zeros(len(distance), bool)
     for members in members_of(examples.classes):
         is_typical[members] = distance[members] <= _OUTLIER * abs(np.median(distance[members]))
-    return _fit(examples.take(is_typical), moves, noise_column)
+    return _fit(examples.take(is_typical), moves, has_noise)
 
 
 def cross_validate(
@@ -81,7 +79,7 @@ def cross_validate(
     folds: np.ndarray,
     moved: Examples,
     origins: np.ndarray,
-    noise_column: int | None,
+    has_noise: bool,
 ) -> tuple[np.ndarray, Validation]:
     """The moves that serve held-out sessions best, and the held-out scores with them.
 
@@ -98,7 +96,7 @@ def cross_validate(
         parts = []
         for fold in np.unique(folds):
             held, moved_held = folds == fold, folds[origins] == fold
-            fitted = fit_discriminant(examples.take(~held), weight**0.5 * moves, noise_column)
+            fitted = fit_discriminant(examples.take(~held), weight**0.5 * moves, has_noise)
             tested = examples.take(held), moved.take(moved_held & is_stand_in)
             parts += [(fitted.scores(part), part.classes) for part in tested]
         validation = Validation(*map(np.concatenate, zip(*parts, strict=True)))
@@ -107,7 +105,7 @@ def cross_validate(
     return results[-1]
 
 
-def _fit(examples: Examples, moves: np.ndarray, noise_column: int | None) -> Discriminant:
+def _fit(examples: Examples, moves: np.ndarray, has_noise: bool) -> Discriminant:
     values, classes = examples.values.astype(np.float64), examples.classes
     pairs = classes * (examples.sessions.max() + 1) + examples.sessions
     _, firsts, cells = np.unique(pairs, return_index=True, return_inverse=True)
@@ -127,12 +125,8 @@ def _fit(examples: Examples, moves: np.ndarray, noise_column: int | None) -> Dis
     within += (_LEAST_DRIFT if np.median(counts) > 1 else _UNSEEN_DRIFT) * np.diag(np.diag(between))
 
     unmixing = np.eye(len(within))
-    if noise_column is not None:  # the noise tells of the link, so what follows it is taken out
-        unmixing -= (
-            np.outer(within[noise_column], unmixing[noise_column])
-            / within[noise_column, noise_column]
-        )
-        unmixing = np.delete(unmixing, noise_column, axis=0)
+    if has_noise:  # which tells of the link and not of the transmitter: take out what follows it
+        unmixing = (unmixing - np.outer(within[0] / within[0, 0], unmixing[0]))[1:]
     between, within = (unmixing @ matrix @ unmixing.T for matrix in (between, within))
     ratios, directions = linalg.eigh(between, within)
     ratios, directions = ratios[-_MOST_DIMENSIONS:].clip(0), directions[:, -_MOST_DIMENSIONS:]
@@ -141,8 +135,8 @@ def _fit(examples: Examples, moves: np.ndarray, noise_column: int | None) -> Dis
 
     squares = (scatter @ projection.T) ** 2 / weights
     rest = np.maximum(1 - squares.mean(axis=0), 0.05)  # what sessions and channels add
-    noise_range = np.quantile(examples.noise, [0.01, 0.99])
-    noise = examples.noise.clip(*noise_range)
+    noise_range = np.quantile(values[:, 0], [0.01, 0.99]) * has_noise
+    noise = values[:, 0].clip(*noise_range)
     variance = _noise_law(squares, noise) + np.outer([1, 0], rest)
     relative = (squares + rest) / (variance[0] + noise[:, None] * variance[1])
     own_share = (np.bincount(classes) / (np.bincount(classes) + _PRIOR_BURSTS))[:, None]

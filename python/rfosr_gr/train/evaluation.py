@@ -8,15 +8,18 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix
 
+from rfosr_gr.adsb.features import FEATURES, mode_s_features
 from rfosr_gr.core.bursts import Bursts
+from rfosr_gr.core.hardware import NOISE_COLUMN, hardware_features
 from rfosr_gr.core.model import Model
-from rfosr_gr.core.moments import band_shares, noise_share
 from rfosr_gr.stages.classifier import Classifier
 from rfosr_gr.stages.open_set import OpenSetDetector
 from rfosr_gr.train import corpus
 from rfosr_gr.train.delays import delay_curves
 from rfosr_gr.train.leaks import leak_checks
 from rfosr_gr.train.metrics import Judged
+from rfosr_gr.train.mode_s import is_mode_s
+from rfosr_gr.train.survey import survey, survey_sample
 
 REPORT_VERSION = 1
 
@@ -68,7 +71,7 @@ def evaluate(model: Model, bursts: Bursts) -> dict[str, Any]:
         **figures,
         "promised_false_positives": manifest.calibration["promised_false_positives"],
         "warnings": _warnings(model, bursts, figures),
-        "by_snr": _by(np.floor(snr_db / _SNR_STEP_DB) * _SNR_STEP_DB, float, judged, threshold),
+        "by_snr": _by(np.floor(snr_db / _SNR_STEP_DB) * _SNR_STEP_DB, int, judged, threshold),
         "by_group": _by(bursts["group"], str, judged, threshold),
         "confusion": confusion_matrix(
             judged.classes, outcome, labels=[*range(len(manifest.labels)), -1]
@@ -104,16 +107,18 @@ def _warnings(model: Model, bursts: Bursts, figures: dict[str, Any]) -> list[str
 
 
 def _snr_db(bursts: Bursts) -> np.ndarray:
-    """As recorded; or else roughly, from the quietest part of each burst's spectrum."""
-    snr_db = bursts["snr_db"].copy()
-    missing = np.flatnonzero(~np.isfinite(snr_db))
-    if len(missing):
-        noise = [
-            noise_share(band_shares(part.padded(min(part.lengths.max(), 4096))))
-            for part in corpus.batches(bursts, missing)
-        ]
-        snr_db[missing] = -10 * np.log10(np.concatenate(noise) + 1e-9)
-    return snr_db
+    """As recorded, or else as measured."""
+    if np.isfinite(bursts["snr_db"]).all():
+        return bursts["snr_db"]
+    classes = np.unique(bursts["identity"], return_inverse=True)[1]
+    sample = survey_sample(bursts, classes)
+    parts = corpus.batches(bursts, np.arange(len(bursts)))
+    if is_mode_s(sample):
+        noise = [mode_s_features(part).view(FEATURES)["noise"][:, 0] ** 2 for part in parts]
+    else:
+        parameters, _ = survey(sample)
+        noise = [hardware_features(part, **parameters)[:, NOISE_COLUMN] for part in parts]
+    return -10 * np.log10(np.concatenate(noise).clip(1e-6, 1))
 
 
 def _by(

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 
 from rfosr_gr import __version__
@@ -21,8 +22,8 @@ from rfosr_gr.train.descent import Descent, Workplace
 from rfosr_gr.train.discriminant import Discriminant, Examples, cross_validate, fit_discriminant
 from rfosr_gr.train.enrolment import fisher_information, mean_embeddings
 from rfosr_gr.train.inputs import Inputs, choose_features, outputs_of
-from rfosr_gr.train.networks import HEADS, Architecture, Network
-from rfosr_gr.train.recipe import Body, Loss, Recipe, RuleName
+from rfosr_gr.train.networks import HEADS, Architecture, Network, TransponderBody
+from rfosr_gr.train.recipe import Body, Features, Loss, Recipe, RuleName
 
 _DIMENSIONS = 128
 _MOST_FITTED = 50_000  # bursts behind a closed-form fit or a rule's parameters
@@ -80,6 +81,7 @@ class _Training:
             features, reads_bits = choose_features(bursts, classes, recipe)
             self.inputs = Inputs(bursts, classes, features)
             self.network = self._fresh_network()
+        self.descends = self._needs_descent(self.network.architecture.body)
         self.record: dict[str, Any] = {
             "version": __version__,
             "recipe": asdict(replace(recipe, network=self.network.architecture.body)),
@@ -92,20 +94,19 @@ class _Training:
     @property
     def is_across_sessions(self) -> bool:
         """Whether most transmitters were heard in more than one."""
-        return 2 * len(np.unique(self.classes[self.sessions > 0])) > self.classes.max() + 1
+        return 2 * len(set(self.classes[self.sessions > 0])) > len(set(self.classes))
 
     def run(self, workplace: Workplace) -> Outputs:
         """Train the network, and give its results on bursts that it did not learn from."""
         is_solved = self.recipe.loss == Loss.DISCRIMINANT
-        is_linear = self.network.architecture.body == Body.LINEAR
-        if not (is_solved and is_linear):
+        if self.descends:
             self._descend(workplace)
-        if is_solved and is_linear and self.recipe.rule == RuleName.SCORE:
+        elif self.recipe.rule == RuleName.SCORE:
             return self._solve_with_all()
         if is_solved:
             examples, moved, origins = self._examples(self._capped(self.learning))
             moves = moved.values - examples.values[origins]
-            self._adopt(fit_discriminant(examples, moves, self._noise_column))
+            self._adopt(fit_discriminant(examples, moves, self._has_noise))
         return self._outputs(self.held_out)
 
     def rule_parts(self) -> list[dict[str, Any]]:
@@ -118,23 +119,28 @@ class _Training:
     def _fresh_network(self) -> Network:
         recipe, inputs, count = self.recipe, self.inputs, int(self.classes.max()) + 1
         shape = next(inputs.plain(self.learning[:1])).shape[1 + inputs.is_sliced :]
-        dimensions = count if recipe.network == Body.LIU else _DIMENSIONS
+        is_mode_s = inputs.features["name"] == Features.MODE_S
+        body = recipe.network
+        if body == Body.AUTO:
+            body = Body.TRANSPONDER if is_mode_s else Body.LINEAR
+        if body == Body.TRANSPONDER and not is_mode_s:
+            raise InputError("the transponder network takes only the mode_s features")
+        dimensions = count if body == Body.LIU else _DIMENSIONS
         network = Network(
-            Architecture(
-                recipe.network,
-                recipe.loss,
-                list(shape),
-                dimensions,
-                count,
-                inputs.is_sliced,
-                inputs.noise_column,
-            )
+            Architecture(body, recipe.loss, list(shape), dimensions, count, inputs.is_sliced)
         )
-        if inputs.is_measured:  # in all manner of units
+        if isinstance(network.body, TransponderBody):
+            network.body.pretrained.load_state_dict(safetensors.torch.load(Model.load().weights))
+        elif inputs.is_measured and self._needs_descent(body):  # they are in all manner of units
             values = torch.cat(list(inputs.plain(self.learning)))
             network.centre = values.mean(dim=0)
             network.scale = torch.where(values.std(dim=0) > 0, values.std(dim=0), 1)
         return network
+
+    def _needs_descent(self, body: Body) -> bool:
+        """If so, a discriminant is fitted to the learnt embedding and not to the body's output."""
+        is_ready = self.inputs.is_measured and body in (Body.LINEAR, Body.TRANSPONDER)
+        return self.recipe.loss != Loss.DISCRIMINANT or not is_ready
 
     def _converted(self, network: Network) -> Network:
         """The new head starts with each class's mean embedding as its fingerprint."""
@@ -156,13 +162,13 @@ class _Training:
         self.record["accuracies"] = descent.accuracies
 
     def _solve_with_all(self) -> Outputs:
-        """A closed form is cheap enough to hold out every fold in turn, and then to use them all."""
+        """A closed form is cheap enough to hold out every fold in turn, then to use them all."""
         indices = self._capped(np.arange(len(self.classes)))
         examples, moved, origins = self._examples(indices)
         moves, (scores, classes) = cross_validate(
-            examples, self.folds[indices], moved, origins, self._noise_column
+            examples, self.folds[indices], moved, origins, self._has_noise
         )
-        self._adopt(fit_discriminant(examples, moves, self._noise_column))
+        self._adopt(fit_discriminant(examples, moves, self._has_noise))
         return Outputs(scores[:, :0], scores, classes)
 
     @torch.no_grad()
@@ -175,21 +181,30 @@ class _Training:
             (indices, self.inputs.plain(indices)),
             (indices[origins], self.inputs.moved(indices[origins], random)),
         ):
-            parts = [
-                (self.network.eval().hidden(part), self.inputs.noise(part)) for part in batches
-            ]
-            values, noise = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
-            examples.append(Examples(values, self.classes[chosen], self.sessions[chosen], noise))
+            values = torch.cat([self._values(part) for part in batches]).numpy()
+            examples.append(Examples(values, self.classes[chosen], self.sessions[chosen]))
         return examples[0], examples[1], origins
 
-    @property
-    def _noise_column(self) -> int | None:
-        """Among the body's outputs."""
-        return self.inputs.noise_column if self.network.architecture.body == Body.LINEAR else None
+    def _values(self, features: torch.Tensor) -> torch.Tensor:
+        hidden = self.network.eval().hidden(features)
+        return self.network.projection(hidden) if self.descends else hidden
 
+    @property
+    def _has_noise(self) -> bool:
+        """Whether the first of the values is the burst's noise."""
+        is_raw = self.inputs.features["name"] == Features.HARDWARE and not self.network.centre.any()
+        return not self.descends and (is_raw or isinstance(self.network.body, TransponderBody))
+
+    @torch.no_grad()
     def _adopt(self, discriminant: Discriminant) -> None:
-        self.network.projection, self.network.head = discriminant
-        self.network.architecture.dimensions = discriminant.projection.out_features
+        projection, head = discriminant
+        if self.descends:
+            learnt = self.network.projection
+            projection.bias = torch.nn.Parameter(projection(learnt.bias))
+            projection.weight = torch.nn.Parameter(projection.weight @ learnt.weight)
+            projection.in_features = learnt.in_features
+        self.network.projection, self.network.head = projection, head
+        self.network.architecture.dimensions = projection.out_features
 
     def _outputs(self, indices: np.ndarray) -> Outputs:
         embedding, scores = outputs_of(self.network, self.inputs, indices)

@@ -14,13 +14,12 @@ from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.hardware import NOISE_COLUMN
 from rfosr_gr.stages.features import extractor_for
 from rfosr_gr.train.augment import heard_elsewhere, random_slices, rotated_and_permuted
-from rfosr_gr.train.corpus import balanced_sample, batches
+from rfosr_gr.train.corpus import batches
 from rfosr_gr.train.mode_s import is_mode_s
 from rfosr_gr.train.networks import Network
 from rfosr_gr.train.recipe import Features, Recipe
-from rfosr_gr.train.survey import survey
+from rfosr_gr.train.survey import survey, survey_sample
 
-_SURVEY_BURSTS = 512
 _MOST_SLICES = 8
 _NOISIER_SHARE, _MOST_ADDED_NOISE = 0.05, 0.1
 # Amplitudes of the multipath that a model should shrug off: aircraft are in line of sight.
@@ -31,8 +30,7 @@ def choose_features(
     bursts: Bursts, classes: np.ndarray, recipe: Recipe
 ) -> tuple[dict[str, Any], bool]:
     """The manifest's `features`, and whether they let a network read an address."""
-    random = np.random.default_rng(recipe.seed)
-    sample = bursts.take(balanced_sample(classes, _SURVEY_BURSTS, random))
+    sample = survey_sample(bursts, classes, recipe.seed)
     name = recipe.features
     if name == Features.AUTO:
         name = Features.MODE_S if is_mode_s(sample) else Features.HARDWARE
@@ -52,7 +50,6 @@ class Inputs:
         self.bursts, self.classes, self.features = bursts, classes, features
         self.is_sliced = features["name"] == Features.IQ
         self.is_measured = features["name"] in (Features.HARDWARE, Features.MODE_S)
-        self.noise_column = NOISE_COLUMN if features["name"] == Features.HARDWARE else None
         self._extract = extractor_for(features)
 
     @cached_property
@@ -84,11 +81,6 @@ class Inputs:
         for part in batches(self.bursts, indices):
             yield torch.from_numpy(self._extract(self._elsewhere(part, random)))
 
-    def noise(self, features: Tensor) -> Tensor:
-        if self.noise_column is None:
-            return torch.zeros(len(features))
-        return features[:, self.noise_column]
-
     def _augmented(self, bursts: Bursts, random: np.random.Generator) -> Bursts:
         """Permuted segments would leave no preamble to measure."""
         return (self._elsewhere if self.is_measured else rotated_and_permuted)(bursts, random)
@@ -97,8 +89,8 @@ class Inputs:
         echo = _AIRBORNE_ECHO if self.features["name"] == Features.MODE_S else _INDOOR_ECHO
         # A few with twice their noise show what follows the noise, and leave the rest sharp.
         noise, noisier = np.zeros(len(bursts)), random.random(len(bursts)) < _NOISIER_SHARE
-        if self.noise_column is not None and noisier.any():
-            noise[noisier] = self._extract(bursts.take(noisier))[:, self.noise_column]
+        if self.features["name"] == Features.HARDWARE and noisier.any():
+            noise[noisier] = self._extract(bursts.take(noisier))[:, NOISE_COLUMN]
         return heard_elsewhere(bursts, echo, noise.clip(max=_MOST_ADDED_NOISE), random)
 
 

@@ -16,7 +16,7 @@ from rfosr_gr.train import corpus
 from rfosr_gr.train.augment import with_rows
 from rfosr_gr.train.metrics import Judged
 from rfosr_gr.train.mode_s import bit_cells, is_mode_s, respelt
-from rfosr_gr.train.survey import payload_start, survey
+from rfosr_gr.train.survey import payload_start, survey, survey_sample
 
 _CHECKED_BURSTS = 1500
 _DECIDED_SAMPLES = 512
@@ -27,8 +27,8 @@ def leak_checks(
 ) -> dict[str, Any] | None:
     """Accuracies on known transmitters. `classify` gives the model's best class for each burst.
 
-    A name ending in `only` is a small classifier, cross-validated on these bursts, that sees nothing
-    else. The others are the model's, on bursts altered in that way.
+    A name ending in `only` is a small classifier, cross-validated on these bursts, that sees
+    nothing else. The others are the model's, on bursts altered in that way.
     """
     known = np.flatnonzero(judged.classes >= 0)
     known = known[np.bincount(judged.classes[known])[judged.classes[known]] >= corpus.LEAST_BURSTS]
@@ -39,7 +39,7 @@ def leak_checks(
     chosen = known[np.sort(corpus.balanced_sample(classes, _CHECKED_BURSTS, random))]
     bursts, truth = bursts.take(chosen), judged.classes[chosen]
     classes = np.unique(truth, return_inverse=True)[1]
-    folds = PredefinedSplit(corpus.folds_of(classes, corpus.sessions_of(bursts, classes)))
+    folds = PredefinedSplit(corpus.folds_of(classes, corpus.sessions_of(bursts, classes)) % 2)
 
     def only(values: np.ndarray | None) -> float | None:
         if values is None:
@@ -52,7 +52,7 @@ def leak_checks(
     gains = 10 ** random.uniform(-0.5, 0.5, len(rows))
     relevelled = with_rows(bursts, [row * gain for row, gain in zip(rows, gains, strict=True)])
     is_adsb = is_mode_s(bursts)
-    carrier, bits = _mode_s_clues(bursts) if is_adsb else _general_clues(bursts, classes, random)
+    carrier, bits = _mode_s_clues(bursts) if is_adsb else _general_clues(bursts, classes)
     checks = {
         "chance": float(np.bincount(classes).max() / len(classes)),
         "model": float(np.mean(judged.predicted[chosen] == truth)),
@@ -79,11 +79,9 @@ def _mode_s_clues(bursts: Bursts) -> tuple[np.ndarray, np.ndarray | None]:
     return 2e3 * np.pi * carrier_khz / bursts.sample_rate, bits
 
 
-def _general_clues(
-    bursts: Bursts, classes: np.ndarray, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _general_clues(bursts: Bursts, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """With no demodulator, the bits are hard decisions on the payload's envelope and frequency."""
-    parameters, _ = survey(bursts.take(corpus.balanced_sample(classes, 256, random)))
+    parameters, _ = survey(survey_sample(bursts, classes))
     start = payload_start(parameters)
     rows, count = active_rows(bursts, min(parameters["length"], start + _DECIDED_SAMPLES))
     if "preamble" in parameters:

@@ -45,7 +45,7 @@ class Judged(NamedTuple):
         return roc_curve(self.classes < 0, self.novelty)[:2]
 
     def oscr_curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each threshold, the share of unknowns let in, and of knowns let in and rightly named."""
+        """At each threshold, the share of unknowns let in, and of knowns let in by their name."""
         is_known, thresholds = self.classes >= 0, np.append(-np.inf, np.unique(self.novelty))
         accepted, correct = (
             np.searchsorted(np.sort(self.novelty[chosen]), thresholds, "right")

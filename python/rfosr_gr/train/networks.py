@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A network is a body, a projection to the embedding, and a head. Any body takes any features."""
+"""A network is a body, a projection to the embedding, and a head. Bodies adapt to the features."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from rfosr_gr.train.heads import Dense, Gaussians, Head, Prototypes, ReciprocalPoints, ZeroBias
 from rfosr_gr.train.recipe import Body, Loss
+from rfosr_gr.train.transponder_network import TransponderNetwork, conditioned
 
 _RESNET_WIDTH, _RESNET_STAGES = 32, 2
 
@@ -23,7 +24,6 @@ class Architecture:
     dimensions: int
     classes: int
     is_sliced: bool = False
-    noise_column: int | None = None
 
 
 class Network(nn.Module):
@@ -49,15 +49,11 @@ class Network(nn.Module):
         return hidden.reshape(-1, features.shape[1], self.projection.in_features).mean(dim=1)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        embedding = self.projection(self.hidden(features))
-        return embedding, self.scores(embedding, features)
-
-    def scores(self, embedding: Tensor, features: Tensor) -> Tensor:
-        if not isinstance(self.head, Gaussians):
-            return self.head(embedding)
-        column = self.architecture.noise_column
-        noise = 0 * embedding[:, :1] if column is None else features[:, column : column + 1]
-        return self.head(embedding, noise)
+        hidden = self.hidden(features)
+        embedding = self.projection(hidden)
+        if isinstance(self.head, Gaussians):
+            return embedding, self.head(embedding, hidden[:, :1])
+        return embedding, self.head(embedding)
 
 
 class _LiuBody(nn.Module):
@@ -109,6 +105,19 @@ class _ResNetBody(nn.Module):
         return self.layers(features.reshape(-1, self.channels, self.length)).mean(dim=2)
 
 
+class TransponderBody(nn.Module):
+    """The shipped ADS-B network's spread and embedding, with the measurements that it takes."""
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        super().__init__()
+        self.pretrained = TransponderNetwork(torch.zeros(2, *shape))
+
+    def forward(self, features: Tensor) -> Tensor:
+        embedding, spread = self.pretrained(features)
+        measured = (conditioned(features) - self.pretrained.centre) / self.pretrained.scale
+        return torch.cat([spread[:, None], embedding, measured.clamp(-6, 6)], dim=1)
+
+
 def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:
     return [
         nn.Conv1d(inputs, outputs, size, stride, size // 2, bias=False),
@@ -130,10 +139,16 @@ def _liu(shape: Sequence[int]) -> tuple[nn.Module, int]:
     return body, 20 * (body.side - 4) ** 2
 
 
+def _transponder(shape: Sequence[int]) -> tuple[nn.Module, int]:
+    body = TransponderBody(shape)
+    return body, body(torch.zeros(1, *shape)).shape[1]
+
+
 _BODIES: dict[Body, Callable[[Sequence[int]], tuple[nn.Module, int]]] = {
     Body.LINEAR: _linear,
     Body.MLP: _perceptron,
     Body.LIU: _liu,
+    Body.TRANSPONDER: _transponder,
     Body.RESNET: lambda shape: (_ResNetBody(shape), _RESNET_WIDTH),
 }
 

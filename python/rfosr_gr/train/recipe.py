@@ -16,10 +16,12 @@ class Features(StrEnum):
 
 
 class Body(StrEnum):
+    AUTO = auto()  # transponder for the mode_s features, otherwise linear
     LINEAR = auto()
     MLP = auto()
     LIU = auto()
     RESNET = auto()
+    TRANSPONDER = auto()  # starts from the shipped ADS-B model
 
 
 class Loss(StrEnum):
@@ -49,16 +51,16 @@ class Strategy(StrEnum):
     """Ways to enrol: by mean features alone, or as in Table III of Liu et al."""
 
     MEAN = auto()
-    GLOBAL_EWC = auto()
-    NEW_FINGERPRINTS = auto()
-    PROTECT_OLD = auto()
-    LAST_LAYER_EWC = auto()
+    GLOBAL_EWC = "global-ewc"
+    NEW_FINGERPRINTS = "new-fingerprints"
+    PROTECT_OLD = "protect-old"
+    LAST_LAYER_EWC = "last-layer-ewc"
 
 
 class Importance(StrEnum):
     """How elastic weight consolidation weighs each parameter."""
 
-    EXP_FISHER = auto()
+    EXP_FISHER = "exp-fisher"
     FISHER = auto()
     UNIFORM = auto()  # a plain L2 anchor
 
@@ -66,7 +68,7 @@ class Importance(StrEnum):
 @dataclass(frozen=True)
 class Recipe:
     features: Features = Features.AUTO
-    network: Body = Body.LINEAR
+    network: Body = Body.AUTO
     loss: Loss = Loss.DISCRIMINANT
     rule: RuleName = RuleName.SCORE
     false_positives: float | None = 0.05  # None keeps the threshold that the rule's paper gives

@@ -11,10 +11,11 @@ from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.hardware import SEARCH, active_rows, pack, unpack
 from rfosr_gr.core.moments import LINE_ORDERS, strongest_line
 from rfosr_gr.core.preamble import Fit, PreambleModel, cut, derotate
+from rfosr_gr.train.corpus import balanced_sample
 
 _LONGEST_BURST, _LONGEST_PREAMBLE = 16384, 4096  # samples that are measured
 _SHORTEST_PART = 48  # samples; a shorter preamble or payload tells too little
-_TRIAL_BURSTS = 64
+_SURVEY_BURSTS, _TRIAL_BURSTS = 512, 64
 _SMOOTHING = 16  # samples
 
 
@@ -23,11 +24,12 @@ class _Preamble(NamedTuple):
     start: int
 
 
-def survey(sample: Bursts) -> tuple[dict[str, Any], bool]:
-    """The parameters of the `hardware` features, and whether they must cover identifying bits.
+def survey_sample(bursts: Bursts, classes: np.ndarray, seed: int = 0) -> Bursts:
+    return bursts.take(balanced_sample(classes, _SURVEY_BURSTS, np.random.default_rng(seed)))
 
-    `sample` is in random order, with about as many bursts of every transmitter.
-    """
+
+def survey(sample: Bursts) -> tuple[dict[str, Any], bool]:
+    """The parameters of the `hardware` features, and whether they must cover identifying bits."""
     length = int(np.clip(np.median(sample.lengths), 2 * _SHORTEST_PART, _LONGEST_BURST))
     rows, count = active_rows(sample, length)
     parameters: dict[str, Any] = {"length": length}

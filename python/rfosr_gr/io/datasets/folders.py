@@ -22,7 +22,7 @@ def read_folder(
     root: Path, rate: float | None, read_file: Callable[[Path, float | None], Iterator[Bursts]]
 ) -> Iterator[Bursts]:
     """A burst with no label takes its first folder's name, or else its file's. Its group is the
-    folders below that, or else its file if that holds many bursts."""
+    folders below that, or else its file if that holds many bursts or lies under another name."""
     for path in sorted(root.rglob("*")):
         *folders, _ = parts = path.relative_to(root).parts
         suffix = path.suffix.lower()
@@ -43,7 +43,8 @@ def read_folder(
         for bursts in batches:
             bursts["identity"] = np.where(bursts["identity"] == "", label, bursts["identity"])
             if "group" not in bursts:
-                bursts["group"] = np.full(len(bursts), group, object)
+                place = str(path.relative_to(root).with_suffix(""))
+                bursts["group"] = np.where(bursts["identity"] == label, group, place)
             yield bursts
 
 

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The default recipe learns the hardware, and not the channel, the level or the bits."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rfosr_gr.core.bursts import Bursts
+from rfosr_gr.core.finders import wifi_preamble
+from rfosr_gr.core.preamble import PreambleModel
+from rfosr_gr.sim.devices import device_bursts, with_silence
+from rfosr_gr.sim.fleet import fleet_bursts
+from rfosr_gr.stages.classifier import Classifier
+from rfosr_gr.stages.open_set import OpenSetDetector
+from rfosr_gr.train.augment import with_rows
+from rfosr_gr.train.evaluation import evaluate, judge
+from rfosr_gr.train.fit import train_model
+from rfosr_gr.train.recipe import RECIPES, Recipe
+
+
+def figures(model, bursts):
+    return judge(model, bursts).judged.figures(model.manifest.rule["threshold"])
+
+
+def test_a_new_session_with_unknown_cards(card_model, cards):
+    measured = figures(card_model, cards.test)
+    assert measured["accuracy"] > 0.97 and measured["rejection_at_90"] > 0.9
+    assert measured["false_positives"] < 0.15
+
+
+def test_distortions_are_the_same_through_any_channel():
+    preamble = wifi_preamble(20e6)
+    sent = np.pad(preamble + (0.03 + 0.02j) * preamble.conj(), 20)
+    channels = [1], [0.2j, 0, 0.1, -0.05j], [3, -2j]
+    rows = np.array([np.convolve(sent, taps)[:360] for taps in channels])
+    carriers = np.array([0, 0.02, -0.3])
+    model = PreambleModel(preamble, reach=8)
+    fit = model.fit((rows * np.exp(1j * np.outer(carriers, np.arange(360)))).astype(np.complex64))
+    amounts, noise = model.distortions(fit)
+    assert np.allclose(fit.carrier, carriers, atol=1e-4) and (noise < 1e-5).all()
+    assert abs(amounts[0, 1]) > 0.02 and np.allclose(amounts, amounts[0], atol=3e-3)
+
+
+def test_level_and_padding_change_nothing(card_model, cards):
+    rows = with_silence(cards.test, gap=300)[: len(cards.test) * 940].reshape(-1, 940)
+    altered = with_rows(cards.test, list(1000 * np.pad(rows, ((0, 0), (0, 77)))))
+    before, after = (judge(card_model, bursts).judged for bursts in (cards.test, altered))
+    assert np.mean((before.predicted == after.predicted)[before.classes >= 0]) > 0.97
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_what_is_no_burst_is_never_accepted(card_model):
+    noise = np.random.default_rng(0).normal(size=1280).view(complex)
+    rows = [noise, np.zeros(640), np.ones(3), [], np.full(640, np.nan), 1e30 * noise]
+    bursts = Classifier(card_model).process(Bursts.from_rows(rows, 20e6))
+    assert set(OpenSetDetector(card_model).process(bursts)["verdict"]) == {"abnormal"}
+
+
+def test_bursts_with_no_preamble():
+    bursts = device_bursts(6, 4, 20, seed=3, waveform="qpsk", length=1024, spread=3)
+    is_late = bursts["group"] == "session3"
+    model = train_model(bursts.take(~is_late), Recipe())
+    assert "preamble" not in model.manifest.features
+    assert figures(model, bursts.take(is_late))["accuracy"] > 0.9
+
+
+def test_an_address_is_not_learnt():
+    """Identical radios, told apart by their bits alone, must stay at chance."""
+    random, labels = np.random.default_rng(0), np.arange(400) % 4
+    bits = random.integers(2, size=(400, 96))
+    bits[:, :16], bits[:, 16:48] = bits[0, :16], bits[labels, 16:48]
+    rows = np.repeat(bits, 8, axis=1) + random.normal(0, 0.03, (400, 1536)).view(complex)
+    bursts = Bursts.from_rows(rows, 1e6, identity=labels.astype(str))
+    model = train_model(bursts.take(slice(200)), Recipe())
+    assert not model.manifest.training["reads_bits"]
+    assert figures(model, bursts.take(slice(200, None)))["accuracy"] < 0.4
+
+
+@pytest.fixture(scope="module")
+def flights():
+    fleet = fleet_bursts(8, 5, 15, seed=11)
+    del fleet.columns["frame"]  # as in the published sets
+    return fleet.take(fleet["group"] < 3), fleet.take(fleet["group"] >= 3)
+
+
+def test_on_mode_s_it_follows_the_transponder_where_liu_follows_the_address(flights):
+    model = train_model(flights[0], Recipe())
+    ours = evaluate(model, flights[1])
+    assert model.manifest.features == {"name": "mode_s"} and ours["accuracy"] > 0.9
+    assert ours["leaks"]["addresses_swapped"] > 0.7 and ours["leaks"]["follows_address"] < 0.1
+    assert ours["leaks"]["bits_only"] > 0.9
+
+    liu = evaluate(
+        train_model(flights[0], replace(RECIPES["liu"], epochs=8, batch_size=8)), flights[1]
+    )
+    assert liu["leaks"]["follows_address"] > 0.3
+    assert any("can read the bits" in warning for warning in liu["warnings"])
