@@ -8,6 +8,11 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the package imports quickly and without GNU Radio.
 _EXPORTS = {
+    "embed": "stages.embedding",
+    "open_recording": "io.recording",
+    "Slicer": "stages.slicer",
+    "ModeSFinder": "adsb.finder",
+    "Surveillance": "stages.surveillance",
     "burst_slicer": "blocks.burst_slicer",
     "fingerprint_classifier": "blocks.fingerprint_classifier",
     "abnormality_detector": "blocks.abnormality_detector",

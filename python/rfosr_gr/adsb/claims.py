@@ -9,7 +9,7 @@ _FIRST_RELAYED_CONTROL_FIELD = 2  # 0 and 1 are a device's own squitters; then T
 
 
 def track_names(bursts: Bursts) -> list[str]:
-    """A DF18 frame has a track apart from the aircraft of its address, and none if it is relayed."""
+    """A DF18 frame has a track apart from the aircraft of its address, or none if relayed."""
     return [
         _df18_track(identity, frame[0] & 7)
         if len(frame) == 14 and frame[0] >> 3 == _DF18

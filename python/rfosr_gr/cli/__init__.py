@@ -21,6 +21,8 @@ _COMMANDS = (
     "train",
     "enroll",
     "evaluate",
+    "embed",
+    "gallery",
     "companion",
     "doctor",
 )

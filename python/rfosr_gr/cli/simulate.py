@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from rfosr_gr.cli.options import Overwrite
 from rfosr_gr.core.files import refuse_existing, replacing
 
 _Attack = StrEnum("_Attack", ["sdr", "tuned_sdr", "transponder", "replay", "ghosts"])
@@ -30,7 +31,7 @@ def simulate(
     replies: Annotated[float, Option(min=0, help="Radar replies a second, each aircraft.")] = 0.0,
     mode_ac: Annotated[float, Option(min=0, help="Mode A/C replies a second, in all.")] = 0.0,
     relayed: Annotated[int, Option(min=0, help="Addresses sent by a TIS-B station.")] = 0,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace existing files.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a simulated sky, and its ground truth beside it."""
     from rfosr_gr.io.sigmf_writer import write_stream
