@@ -23,6 +23,7 @@ from torch import nn
 
 import rfosr_gr
 from rfosr_gr.blocks.pdus import PDUS, Batch
+from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.sim.scene import Scene
 from rfosr_gr.train.export import to_onnx
 
@@ -64,10 +65,9 @@ def bare_network(network: bytes, batch: int) -> Callable[[], int]:
     )
 
 
-def chained(links: Sequence[Any], tapped: Sequence[Any]) -> tuple[gr.top_block, Any]:
+def chained(links: Sequence[Any], tapped: Sequence[Any] = ()) -> tuple[gr.top_block, Any]:
     """A stock block on a port makes it publish standard PDUs. The last such block is returned."""
-    graph = gr.top_block()
-    graph.links = links
+    graph, store = gr.top_block(), None
     for source, sink in pairwise(links):
         graph.msg_connect(source, "pdus", sink, "pdus")
     for block in tapped:
@@ -91,8 +91,7 @@ def stream_flowgraph(
     path: Path, links: Sequence[Any], tagged: bool = False
 ) -> tuple[gr.top_block, Any]:
     graph, store = chained(links[tagged:], links[-1:])
-    graph.stream = blocks.file_source(gr.sizeof_gr_complex, str(path)), *links[: 1 + tagged]
-    graph.connect(*graph.stream)
+    graph.connect(blocks.file_source(gr.sizeof_gr_complex, str(path)), *links[: 1 + tagged])
     return graph, store
 
 
@@ -102,6 +101,16 @@ def to_the_end(graph: gr.top_block, store: Any) -> Callable[[], int]:
         return store.num_messages()
 
     return work
+
+
+def handed_over(makers: Sequence[Callable[[], Any]], batches: list[Bursts]) -> Callable[[], int]:
+    """As between our slicer and our sinks, where no PDU is built."""
+    links = [make() for make in makers]
+    graph, _ = chained(links)
+    for bursts in batches:
+        links[0].accept(Batch(bursts).copy())
+    links[0].end()
+    return lambda: graph.run() or links[-1].processed
 
 
 def output_of(make: Callable[[], Any], messages: list[pmt.pmt_base]) -> list[pmt.pmt_base]:
@@ -114,8 +123,8 @@ def jobs(path: Path) -> dict[str, Job]:
     with path.open("wb") as file:
         for chunk in Scene(STREAM_SECONDS, AIRCRAFT, RATE).chunks():
             file.write(chunk.samples.data)
-    scene = Scene(PDU_SECONDS, AIRCRAFT, RATE)
-    sliced = [message for bursts in scene.bursts() for message in Batch(bursts).to_pdus()]
+    batches = list(Scene(PDU_SECONDS, AIRCRAFT, RATE).bursts())
+    sliced = [message for bursts in batches for message in Batch(bursts).to_pdus()]
     three = rfosr_gr.fingerprint_classifier, rfosr_gr.abnormality_detector, rfosr_gr.cusum_detector
     classified = output_of(three[0], sliced)
     judged = output_of(three[1], classified)
@@ -132,6 +141,7 @@ def jobs(path: Path) -> dict[str, Job]:
         **{f"Liu's bare network, batch {n}": partial(bare_network, network, n) for n in (1, 8, 64)},
         "three message blocks": messages(three, sliced),
         "the same, with PDUs on every port": messages(three, sliced, True),
+        "the same, with batches on every port": partial(handed_over, three, batches),
         "fingerprint_classifier": messages(three[:1], sliced),
         "abnormality_detector": messages(three[1:2], classified),
         "cusum_detector": messages(three[2:], judged),

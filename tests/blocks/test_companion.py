@@ -80,7 +80,7 @@ def test_the_recording_example(workshop, sky, tmp_path):
 
 
 def test_the_own_demodulator_example(workshop, tmp_path):
-    workshop.run("own_demodulator.py", "--duration", 10, "--events", tmp_path / "log")
+    workshop.run("own_demodulator.py", "--duration", 16, "--events", tmp_path / "log")
     assert [alarm["kind"] for alarm in events(tmp_path / "log", "alarm")] == ["takeover"]
 
 

@@ -80,7 +80,7 @@ class _Outlet(BurstBlock):
         self._packets = packets
         super().__init__(None, None if packets is None else [np.complex64], name="burst_slicer")
         if packets is not None:
-            self.set_min_output_buffer(_BUFFER_SAMPLES)
+            self.set_min_output_buffer(0, _BUFFER_SAMPLES)
 
     @property
     def backlog(self) -> int:

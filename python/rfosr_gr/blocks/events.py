@@ -7,9 +7,9 @@ from collections import defaultdict
 import numpy as np
 import pmt
 
-from rfosr_gr.blocks import serial
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.keys import Event
+from rfosr_gr.io.events import to_json
 
 ALARMS = pmt.intern("alarms")
 
@@ -19,7 +19,8 @@ _SUMMARY_KEYS = ("event", "kind", "t", "onset", "incident")  # their text has a 
 def message_of(event: Event) -> pmt.pmt_base:
     """A PDU whose payload is the event as a line of JSON, with its main facts as keys."""
     keys = pmt.to_pmt({name: event[name] for name in _SUMMARY_KEYS if name in event})
-    return pmt.cons(keys, serial.vector_of(f"{json.dumps(event)}\n".encode()))
+    line = f"{to_json(event)}\n".encode()
+    return pmt.cons(keys, pmt.init_u8vector(len(line), list(line)))
 
 
 def event_of(message: pmt.pmt_base) -> Event:
@@ -34,7 +35,7 @@ def attach_events(bursts: Bursts, events: list[Event]) -> None:
         raised[min(int(np.searchsorted(bursts["t"], event["t"])), len(bursts) - 1)].append(event)
     column = np.full(len(bursts), b"", object)
     for index, its_events in raised.items():
-        column[index] = json.dumps(its_events).encode()
+        column[index] = to_json(its_events).encode()
     bursts["events"] = column
 
 

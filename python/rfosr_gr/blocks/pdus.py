@@ -15,6 +15,7 @@ import numpy as np
 import pmt
 
 from rfosr_gr.blocks import serial
+from rfosr_gr.blocks.vectors import samples_of, vectors_of
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.clock import Timestamp
 from rfosr_gr.core.errors import InputError
@@ -45,10 +46,10 @@ class Batch:
         if not self.has_samples:
             raise InputError("a PDU's payload must be complex samples (a c32vector), at least one")
         if not len(self.bursts.samples):
-            self.bursts.samples, self.bursts.bounds = serial.samples_of(self.payloads)
+            self.bursts.samples, self.bursts.bounds = samples_of(self.payloads)
 
     def to_pdus(self) -> list[pmt.pmt_base]:
-        payloads = self.payloads or [serial.vector_of(self.bursts.row(i)) for i in range(len(self))]
+        payloads = self.payloads or vectors_of(self.bursts.samples, self.bursts.bounds)
         return list(map(pmt.cons, self.to_dictionaries(), payloads))
 
     def to_dictionaries(self) -> Sequence[pmt.pmt_base]:

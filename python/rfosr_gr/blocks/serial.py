@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""PMTs in bulk, through their serial form (`pmt_serial_tags.h`).
+"""PMT dictionaries in bulk, through their serial form (`pmt_serial_tags.h`).
 
-The `pmt` module crosses into C++ once for each key and makes a Python object of each sample.
-Serialising a whole dictionary or vector crosses once, and `struct` and NumPy do the rest.
+The `pmt` module crosses into C++ several times for each key. Serialising a whole dictionary crosses
+once, and `struct` and NumPy do the rest.
 """
 
 from collections import defaultdict, deque
@@ -18,17 +18,10 @@ import pmt
 from rfosr_gr.core.errors import InputError
 from rfosr_gr.core.keys import KEYS, REAL
 
-_TRUE, _FALSE, _SYMBOL, _INT32, _DOUBLE, _NULL = (
-    b"\x00",
-    b"\x01",
-    b"\x02",
-    b"\x03",
-    b"\x04",
-    b"\x06",
-)
-_ENTRY, _UINT64, _INT64 = b"\x09\x07", b"\x0b", b"\x0d"
+_TRUE, _FALSE, _SYMBOL, _NULL, _ENTRY = b"\x00", b"\x01", b"\x02", b"\x06", b"\x09\x07"
+_INT32, _DOUBLE, _UINT64, _INT64 = b"\x03", b"\x04", b"\x0b", b"\x0d"
 _PAIR_OF_NUMBERS = b"\x0c\x00\x00\x00\x02"
-_U8, _F32, _F64, _C32 = b"\x0a\x00", b"\x0a\x08", b"\x0a\x09", b"\x0a\x0a"
+_U8, _F32, _F64 = b"\x0a\x00", b"\x0a\x08", b"\x0a\x09"
 _VECTOR_HEADER = Struct(">2sI2s")
 _NUMBER_CODES = {_INT32: "i", _INT64: "q", _UINT64: "Q", _DOUBLE: "d"}
 _VECTOR_KINDS = {_U8: "bytes", _F32: ">f4", _F64: ">f8"}
@@ -40,27 +33,13 @@ UNIFORM_KEYS = ("sample_rate", "model_id")  # all the bursts of a batch agree in
 _MAX_LAYOUT_SIZES, _LAYOUTS_A_SIZE = 256, 8
 
 
-def vector_of(values: np.ndarray | bytes) -> pmt.pmt_base:
-    """A c32vector of complex samples, or a u8vector of bytes."""
-    if isinstance(values, bytes):
-        return pmt.deserialize_str(_vector_header(_U8, len(values)) + values)
-    swapped = values.view(np.uint32).astype(">u4")
-    return pmt.deserialize_str(_vector_header(_C32, len(values)) + swapped.tobytes())
-
-
-def samples_of(vectors: Sequence[pmt.pmt_base]) -> tuple[np.ndarray, np.ndarray]:
-    """The samples of c32vectors end to end, and the bounds of each."""
-    bodies = [memoryview(blob)[_VECTOR_HEADER.size :] for blob in map(pmt.serialize_str, vectors)]
-    samples = np.frombuffer(b"".join(bodies), ">u4").astype(np.uint32).view(np.complex64)
-    return samples, np.cumsum([0, *map(len, bodies)], dtype=np.int64) // samples.itemsize
-
-
 def entries_of(name: str, column: np.ndarray) -> list[bytes]:
     """One serial dictionary entry a burst."""
     prefix = _ENTRY + _symbol(name)
     if column.ndim == 2:
         prefix += _vector_header(_F32, column.shape[1])
-        return [prefix + row.tobytes() for row in column.astype(">f4")]
+        data, size = column.astype(">f4").tobytes(), 4 * column.shape[1]
+        return [prefix + data[row * size : (row + 1) * size] for row in range(len(column))]
     values = column.tolist()
     if column.dtype == np.bool_:
         return list(map((prefix + _FALSE, prefix + _TRUE).__getitem__, values))

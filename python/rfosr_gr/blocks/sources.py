@@ -25,7 +25,7 @@ class ChunkSource(Block):
         self._chunks = chunks
         self._samples = np.empty(0, np.complex64)
         self._last_anchored: tuple[int, Timestamp] = 0, Timestamp()
-        self.set_min_output_buffer(_BUFFER_SAMPLES)
+        self.set_min_output_buffer(0, _BUFFER_SAMPLES)
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         try:

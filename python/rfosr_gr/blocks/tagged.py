@@ -13,6 +13,7 @@ from gnuradio import gr
 
 from rfosr_gr.blocks import serial
 from rfosr_gr.blocks.pdus import Batch
+from rfosr_gr.blocks.vectors import vectors_of
 from rfosr_gr.core.errors import InputError
 
 LENGTH_TAG = "packet_len"
@@ -72,7 +73,8 @@ class PacketReader:
                 self._parts.append(part.copy())
                 self._samples_due -= len(part)
                 if not self._samples_due:
-                    yield pmt.cons(self._dictionary, serial.vector_of(np.concatenate(self._parts)))
+                    packet = np.concatenate(self._parts)
+                    yield pmt.cons(self._dictionary, *vectors_of(packet, [0, len(packet)]))
             if len(part) < end - start:
                 self._reject(InputError(f"samples came with no {self._length_key} tag"), 0)
 
