@@ -5,12 +5,14 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from rfosr_gr.core.keys import ABNORMAL, CONSISTENT, LEARNING, UNRELIABLE
+from rfosr_gr.sim.devices import device_bursts, with_silence
 
 
 def events_of(result, kind):
@@ -69,6 +71,41 @@ def test_a_gallery_knows_the_aircraft_on_the_next_run(rfosr, sky, tmp_path):
         [burst["verdict"] for burst in events_of(rfosr(*arguments), "burst")] for _ in range(2)
     )
     assert second.count(LEARNING) < first.count(LEARNING) / 2
+
+
+def test_a_closed_fleet_rings_for_a_stranger(rfosr, tmp_path):
+    from rfosr_gr.train.fit import train_model
+    from rfosr_gr.train.recipe import Recipe
+
+    bursts = device_bursts(5, 6, 40, length=320, snr_db=(25, 30))
+    identities, groups = bursts["identity"], bursts["group"]
+    is_stranger = identities == max(identities)
+    is_later = np.isin(groups, [max(groups[identities == name]) for name in set(identities)])
+    train_model(bursts.take(~is_stranger & ~is_later), Recipe()).save(tmp_path / "fleet.rfosr")
+    known = np.random.default_rng(0).permutation(np.flatnonzero(~is_stranger & is_later))
+    heard = bursts.take([*known, *np.flatnonzero(is_stranger)[:100]])
+    with_silence(heard).tofile(tmp_path / "air.cf32")
+
+    result = rfosr(
+        *("surveil", tmp_path / "air.cf32", "--rate", "20e6", "--mode", "wifi", "--events", "-"),
+        *("--model", tmp_path / "fleet.rfosr", "--evidence", tmp_path, "--write-json", tmp_path),
+    )
+    found = events_of(result, "burst")
+    assert np.mean([burst["label"] for burst in found[: len(known)]] == identities[known]) > 0.8
+    alarm = events_of(result, "alarm")[0]
+    assert alarm["kind"] == "unknown_transmitter"
+    assert alarm["t"] >= found[len(known)]["t"]
+    assert "evidence" in alarm
+    shown = json.loads((tmp_path / "aircraft.json").read_text())["aircraft"]
+    assert [entry["hex"] for entry in shown if entry["rfosr"]["alarm"]] == ["unknown"]
+
+
+def test_a_paced_replay_is_never_ahead_of_its_recording(start, sky):
+    started = time.monotonic()
+    running = start("decode", *sky.arguments, "--realtime", "--events", "-")
+    running.until(lambda: len(running.output) > 50)
+    running.finish()
+    assert running.events("summary")[0]["t"] <= time.monotonic() - started
 
 
 def test_a_closed_pipe_ends_quietly(sky):

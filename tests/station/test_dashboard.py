@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
-from rfosr_gr.stages.surveillance import Surveillance
 
 from rfosr_gr.sim.scene import Scene
+from rfosr_gr.stages.surveillance import Surveillance
 from rfosr_gr.station.dashboard import Dashboard, is_our_host
 from rfosr_gr.station.page import Report
 from rfosr_gr.station.station import Station

@@ -7,6 +7,8 @@ import time
 from contextlib import closing, suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rfosr_gr.adsb.aircraft import Aircraft, has_icao_address
 from rfosr_gr.io import feed_formats
@@ -52,6 +54,17 @@ def test_sbs_lines_have_their_22_fields():
     ]
     assert {line.count(",") for line in lines} == {21}
     assert (aircraft.known["flight"], aircraft.known["category"]) == ("KLM1023 ", "A0")
+
+
+@given(st.lists(st.binary(min_size=13, max_size=13), min_size=30, max_size=30))
+def test_squitters_of_any_content_give_sound_lines_and_positions(contents):
+    aircraft = Aircraft(site=(89.9, 179.9))
+    for t, content in enumerate(contents):
+        fields = aircraft.update(b"\x8d" + content, t)
+        assert feed_formats.sbs("40621D", fields, STAMP, STAMP).count(b",") in (0, 21)
+        latitude, longitude = fields.get("position", (0, 0))
+        assert abs(latitude) <= 90
+        assert abs(longitude) <= 180
 
 
 def test_halves_far_apart_in_time_give_no_position():

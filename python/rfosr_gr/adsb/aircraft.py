@@ -67,8 +67,9 @@ class Aircraft:
     def update(self, frame: bytes, t: float) -> dict[str, Any]:
         """Take a frame in, and give its fields, with `position` if it completes one."""
         fields = read_frame(frame)
-        if "cpr_format" in fields and (place := self._locate(fields, t)):
-            fields["position"] = self.position = place
+        place = self._locate(fields, t) if "cpr_format" in fields else None
+        if place and abs(place[0]) <= 90:
+            fields["position"] = self.position = place[0], math.remainder(place[1], 360)
             self.position_t = t
         self._remember(frame, fields)
         return fields
@@ -108,7 +109,7 @@ class Aircraft:
             nearby = position.airborne_position_with_ref(*half, *self.position)
         if paired and nearby and math.dist(paired, nearby) < _SAME_PLACE_DEGREES:
             self._paired_t = t
-        return nearby if nearby and abs(nearby[0]) <= 90 else None
+        return nearby
 
     def _pair(self, t: float, even_is_newer: bool) -> Position | None:
         if len(self._halves) < 2:

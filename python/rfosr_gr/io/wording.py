@@ -15,7 +15,7 @@ def describe(event: Event) -> str | None:
     """None for an event that is only counted."""
     kind = event.get("kind", "").replace("_", " ")
     ids = event.get("ids", [])
-    names = " ".join(ids[:_NAMED_IDS])
+    names = " ".join(ids[:_NAMED_IDS]) or "no identity claimed"
     if len(ids) > _NAMED_IDS:
         names += f" and {len(ids) - _NAMED_IDS} more"
     match event["event"]:

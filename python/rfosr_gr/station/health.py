@@ -18,7 +18,7 @@ class Health:
         self._source = source
         self._clipped = 0
         self._last_burst_t = 0.0
-        self._totals: deque[tuple[float, Counter[str]]] = deque([(0.0, Counter())], _WINDOW_S + 1)
+        self._totals: deque[tuple[float, Counter[str]]] = deque([(0.0, Counter())])
         self._warned: dict[str, float] = {}
         self._lately: Counter[str] = Counter()
         self._bursts_per_s = 0.0
@@ -32,6 +32,8 @@ class Health:
             return
         totals = source.counts + Counter(clipped=self._clipped)
         self._totals.append((source.now, totals))
+        while source.now - self._totals[1][0] >= _WINDOW_S:
+            self._totals.popleft()
         since, earlier = self._totals[0]
         self._lately = totals - earlier
         self._bursts_per_s = self._lately["bursts"] / (source.now - since)
