@@ -6,7 +6,7 @@
 namespace rfosr::mode_s {
 namespace {
 
-constexpr double leaky_chip_width = 1.5; // samples: below this, chips leak heavily
+constexpr float hopeless_doubt = 0.13f;  // nats a bit: no further attempt gains enough
 constexpr float wide_offset_turn = 0.8f; // radians a chip (250 kHz), which costs 0.2 dB
 
 Reception measured(const Frame& frame, double start, const PerChip<float>& levels)
@@ -40,12 +40,15 @@ std::optional<Reception> Demodulator::receive(const Sample* samples, Sample offs
     d_filter.load(samples + first, count, offset);
     auto frame = from_levels(within, bits, heard);
 
-    if (!frame && d_chip_width < leaky_chip_width) {
+    const bool is_blurred = d_chip_width < blurred_chip_width;
+    if (!frame && !is_blurred && doubt(d_soft, bits) > hopeless_doubt * float(bits))
+        return std::nullopt;
+    if (!frame && is_blurred) {
         // Interpolating between so few samples spreads each chip further, so try other cuts.
         for (double cut : { std::floor(within), std::floor(within) + 1, within })
             if ((frame = from_levels(cut, bits, heard)))
                 break;
-    } else if (!frame) {
+    } else if (!frame && d_chip_width >= 1.5) {
         const int lag = int(d_chip_width / 2 + 0.5);
         const Sample correlation = autocorrelation(samples + first, count, lag);
         const float turn = std::arg(correlation - power(offset) * float(count - lag)) / float(lag);
@@ -65,9 +68,13 @@ std::optional<Frame> Demodulator::from_levels(double start, int bits, const Hear
 {
     d_filter.read(start, d_chip_width, chips_in(bits), d_chips.data());
     magnitudes(d_chips.data(), chips_in(bits), d_levels.data());
+    for (int index = 0; index < bits; ++index)
+        d_soft[index] = d_levels[chips_in(index)] - d_levels[chips_in(index) + 1];
+    if (auto frame = if_sound(hard_decisions(d_soft, bits)))
+        return frame;
     d_soft = equalise(d_levels, bits, FirstGuess::stronger_chips);
     auto frame = check_parity(d_soft, bits, heard);
-    if (!frame && d_chip_width < leaky_chip_width)
+    if (!frame && d_chip_width < blurred_chip_width)
         frame = check_parity(equalise(d_levels, bits, FirstGuess::preamble), bits, heard);
     return frame;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include <rfosr/burst_buffer.h>
 #include <rfosr/mode_s_finder.h>
 
 #include <algorithm>
@@ -16,7 +17,7 @@ constexpr int max_attempts_per_block = 256; // bounds the time that a jammer can
 constexpr float harmful_overlap = 0.1f;     // relative amplitude
 
 // A converter that saturates piles samples up at full scale, and leaves none beyond it.
-bool is_clipped(const Sample* samples, std::size_t count)
+RFOSR_VECTORISED bool is_clipped(const Sample* samples, std::size_t count)
 {
     const float* parts = reinterpret_cast<const float*>(samples);
     int at_limit = 0, beyond = 0;
@@ -54,7 +55,7 @@ void Finder::push(const Sample* samples, std::size_t count, std::vector<Burst>& 
 {
     while (count > 0) {
         const std::size_t taken = std::min(count, d_window.size() - d_filled);
-        std::copy_n(samples, taken, d_window.data() + d_filled);
+        copy_valid(samples, taken, d_window.data() + d_filled);
         d_filled += taken;
         samples += taken;
         count -= taken;
@@ -156,26 +157,26 @@ void Finder::search(int begin, int end, int depth)
 std::optional<Reception> Finder::receive(int place)
 {
     const float* levels = &d_levels[place];
+    // Neighbouring chips blur together at the lowest rates, where only the equaliser can judge.
+    const float blur = d_chip_width < blurred_chip_width ? 2.f : 0.3f;
+    const float allowed = blur * preamble_level(levels) + 0.4f * d_floor.noise;
+    const bool may_be_short = format_misfit(levels, short_bits) < allowed;
+    const bool may_be_long = format_misfit(levels, long_bits) < allowed &&
+                             carries_bits(levels, short_bits, long_bits, d_floor.noise);
+    if (!may_be_long && !may_be_short)
+        return std::nullopt;
     const double start = position(place + 2 * lateness(levels, stronger_chips(levels, short_bits)));
     if (is_found(start))
         return std::nullopt;
     --d_attempts_left;
 
-    // The first bit gives the length, but may itself be wrong.
-    const float first_bit = levels[2 * preamble_chips] - levels[2 * preamble_chips + 2];
-    const float doubt = 0.3f * preamble_level(levels) + (d_chip_width < 1.5 ? 0.3f * levels[0] : 0);
-    const bool may_be_long =
-        first_bit > -doubt && carries_bits(levels, short_bits, long_bits, d_floor.noise);
-    for (int bits : { long_bits, short_bits }) {
-        const bool is_plausible =
-            bits == long_bits ? may_be_long : first_bit < doubt + d_floor.noise / 2;
-        if (!is_plausible || start + (chips_in(bits) - 1) * d_chip_width > double(d_filled))
-            continue;
-        if (auto reception =
-                d_demodulator.receive(d_window.data(), d_floor.offset, start, bits, d_heard))
-            return reception;
-    }
-    return std::nullopt;
+    const auto attempt = [&](int bits) -> std::optional<Reception> {
+        if (start + (chips_in(bits) - 1) * d_chip_width > double(d_filled))
+            return std::nullopt;
+        return d_demodulator.receive(d_window.data(), d_floor.offset, start, bits, d_heard);
+    };
+    const auto reception = may_be_long ? attempt(long_bits) : std::nullopt;
+    return reception || !may_be_short ? reception : attempt(short_bits);
 }
 
 // What cancelling leaves of a frame can pass for that frame again.

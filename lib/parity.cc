@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <rfosr/parity.h>
+#include <rfosr/simd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -44,6 +45,11 @@ constexpr auto byte_remainders = [] {
     return table;
 }();
 
+inline float bounded(float soft)
+{
+    return std::abs(soft) < certain_nats ? std::abs(soft) : certain_nats;
+}
+
 std::uint32_t announced_address(const Frame& frame)
 {
     return std::uint32_t(frame.bytes[1]) << 16 | std::uint32_t(frame.bytes[2]) << 8 |
@@ -63,6 +69,20 @@ bool is_reply(const Frame& frame)
     return format == 0 || format == 4 || format == 5;
 }
 
+RFOSR_VECTORISED std::array<int, long_bits>
+order_of(const std::array<std::int16_t, long_bits>& keys)
+{
+    std::array<std::int16_t, long_bits> places{};
+    for (const std::int16_t other : keys)
+#pragma omp simd
+        for (int index = 0; index < long_bits; ++index)
+            places[index] += other < keys[index];
+    std::array<int, long_bits> order;
+    for (int index = 0; index < long_bits; ++index)
+        order[places[index]] = index;
+    return order;
+}
+
 // Searches the error patterns that the soft bits make likely.
 class Mender {
 public:
@@ -72,26 +92,17 @@ public:
     };
 
     Mender(const SoftBits& soft, const Frame& received)
-        : d_received(received), d_syndrome(syndrome(received))
+        : d_soft(soft), d_received(received), d_syndrome(syndrome(received)),
+          d_doubt(doubt(soft, received.bits))
     {
-        float doubt = 0;
-#pragma omp simd reduction(+ : doubt)
-        for (int index = 0; index < received.bits; ++index) {
-            const float nats = std::abs(soft[index]);
-            d_costs[index] = nats < certain_nats ? nats : certain_nats;
-            // Within 0.02 of log(1 + exp(-cost)).
-            const float base = 1 - d_costs[index] / 11, fourth = base * base * base * base;
-            doubt += 0.693f * fourth * fourth;
-        }
-        d_doubt = doubt;
     }
 
-    float doubt() const { return d_doubt; }
+    float clean_cost() const { return d_doubt; }
 
     // The cheapest way to a zero syndrome by flipping weak bits and at most one other.
     std::optional<Repair> to_zero(int weak_bits, float allowed)
     {
-        rank(weak_bits);
+        rank();
         struct Row {
             std::uint32_t syndrome, flips;
         };
@@ -112,15 +123,22 @@ public:
 
         if (const Row row = reduced({ d_syndrome, 0 }); !row.syndrome)
             return flipped(row.flips);
-        if (d_doubt + d_costs[d_order[weak_bits]] > allowed)
+        if (d_doubt + certain_nats / 2 > allowed)
             return std::nullopt;
         std::optional<Repair> best;
+        // Reduction is linear, so all the other bits can be reduced side by side.
+        std::array<std::uint32_t, long_bits> rests{};
+        for (int index = 0; index < d_received.bits; ++index)
+            rests[index] = d_syndrome ^ syndrome_of(index);
+        for (int row = 0; row < rows; ++row)
+            for (std::uint32_t& rest : rests)
+                rest = std::uint32_t(std::min(int(rest), int(rest ^ basis[row].syndrome)));
         for (int place = weak_bits; place < d_received.bits; ++place) {
-            const Row row = reduced({ d_syndrome ^ syndrome_of(d_order[place]), 0 });
-            if (row.syndrome)
+            const int index = d_order[place];
+            if (rests[index])
                 continue;
-            Repair repair = flipped(row.flips);
-            flip(repair, d_order[place]);
+            Repair repair = flipped(reduced({ d_syndrome ^ syndrome_of(index), 0 }).flips);
+            flip(repair, index);
             if (!best || repair.cost < best->cost)
                 best = repair;
         }
@@ -130,7 +148,7 @@ public:
     // The cheapest way to the address of a known aircraft, unless another is nearly as cheap.
     std::optional<Repair> to_heard(const HeardAddresses& heard)
     {
-        rank(reply_weak_bits);
+        rank();
         std::optional<Repair> best;
         float runner_up = HUGE_VALF;
         for (std::uint32_t flips = 0; flips < 1u << reply_weak_bits; ++flips) {
@@ -155,23 +173,23 @@ private:
         return bit_syndromes[d_received.bits - 1 - index];
     }
 
-    void rank(int count)
+    float cost_of(int index) const { return bounded(d_soft[index]); }
+
+    // Puts the weakest bits first. Counting each bit's place vectorises, where a sort would branch.
+    void rank()
     {
-        // Costs in steps of 1/256 nat, with the index below them, sort as plain integers.
-        for (int index = 0; index < d_received.bits; ++index)
-            d_order[index] = int(d_costs[index] * 256) << 8 | index;
-        std::nth_element(d_order.begin(), d_order.begin() + count,
-                         d_order.begin() + d_received.bits);
-        std::sort(d_order.begin(), d_order.begin() + count);
-        for (int& entry : d_order)
-            entry &= 255;
+        std::array<std::int16_t, long_bits> keys;
+        for (int index = 0; index < long_bits; ++index)
+            keys[index] = std::int16_t(
+                int((index < d_received.bits ? cost_of(index) : certain_nats) * 31) << 7 | index);
+        d_order = order_of(keys);
     }
 
     void flip(Repair& repair, int index) const
     {
         repair.frame.flip(index);
         repair.frame.corrected += 1;
-        repair.cost += d_costs[index];
+        repair.cost += cost_of(index);
     }
 
     Repair flipped(std::uint32_t flips) const
@@ -183,11 +201,11 @@ private:
         return repair;
     }
 
+    const SoftBits& d_soft;
     Frame d_received;
     std::uint32_t d_syndrome;
-    std::array<float, long_bits> d_costs{};
     std::array<int, long_bits> d_order{};
-    float d_doubt = 0;
+    float d_doubt;
 };
 
 // An all-call reply has its interrogator's code on the last parity bits, so those go unchecked:
@@ -217,6 +235,18 @@ std::uint32_t syndrome(const Frame& frame)
     return remainder;
 }
 
+RFOSR_VECTORISED float doubt(const SoftBits& soft, int bits)
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int index = 0; index < bits; ++index) {
+        // Within 0.02 of log(1 + exp(-nats)).
+        const float base = 1 - bounded(soft[index]) / 11, fourth = base * base * base * base;
+        sum += 0.693f * fourth * fourth;
+    }
+    return sum;
+}
+
 void HeardAddresses::advance(double seconds)
 {
     d_now += seconds;
@@ -234,17 +264,26 @@ void HeardAddresses::add(std::uint32_t address)
         d_last_heard[address] = d_now;
 }
 
+std::optional<Frame> if_sound(Frame frame)
+{
+    if (!(is_squitter(frame) || is_all_call(frame)) || syndrome(frame) != 0)
+        return std::nullopt;
+    frame.address = announced_address(frame);
+    return frame;
+}
+
 std::optional<Frame> check_parity(const SoftBits& soft, int bits, const HeardAddresses& heard)
 {
     Frame received = hard_decisions(soft, bits);
+    if (auto frame = if_sound(received))
+        return frame;
     received.address = announced_address(received);
-    if ((is_squitter(received) || is_all_call(received)) && syndrome(received) == 0)
-        return received;
 
     Mender mender(soft, received);
-    if (mender.doubt() > parity_nats - margin_heard)
+    if (mender.clean_cost() > parity_nats - margin_heard)
         return std::nullopt;
-    if (answers_interrogator(received, soft) && (heard.has(received.address) || mender.doubt() < 2))
+    if (answers_interrogator(received, soft) &&
+        (heard.has(received.address) || mender.clean_cost() < 2))
         return received;
     if (is_reply(received) && heard.size()) {
         const float allowed = parity_nats - margin_reply - std::log(float(heard.size()));
@@ -256,7 +295,7 @@ std::optional<Frame> check_parity(const SoftBits& soft, int bits, const HeardAdd
     const int weak_bits = bits == long_bits ? squitter_weak_bits : all_call_weak_bits;
     const float margin = bits == long_bits ? margin_heard : margin_new;
     // The format's leading bits must be near those of a squitter or an all-call reply.
-    if (mender.doubt() > parity_nats - margin ||
+    if (mender.clean_cost() > parity_nats - margin ||
         std::max(bits == long_bits ? soft[1] : -soft[1], soft[2]) > 12)
         return std::nullopt;
     auto repair = mender.to_zero(weak_bits, parity_nats - margin);

@@ -24,6 +24,32 @@ inline void whole_span_means(const float* __restrict parts, int count, float* __
     }
 }
 
+// A span narrower than a sample touches at most two.
+RFOSR_VECTORISED void narrow_span_means(const Sample* samples, double start, double width,
+                                        int count, Sample* means)
+{
+    constexpr int lanes = 64;
+    const float step = float(width), scale = 1 / step;
+    for (int done = 0; done < count; done += lanes) {
+        const double first = start + done * width;
+        const Sample* from = samples + int(first);
+        const float within = float(first - int(first));
+        std::array<int, lanes> wholes;
+        std::array<float, lanes> shares;
+#pragma omp simd
+        for (int lane = 0; lane < lanes; ++lane) {
+            const float position = within + float(lane) * step;
+            wholes[lane] = int(position);
+            const float beyond = position - float(wholes[lane]) + step - 1;
+            shares[lane] = (beyond + std::abs(beyond)) * scale / 2;
+        }
+        for (int lane = 0; lane < std::min(lanes, count - done); ++lane) {
+            const Sample* at = from + wholes[lane];
+            means[done + lane] = at[0] + (at[1] - at[0]) * shares[lane];
+        }
+    }
+}
+
 inline bool is_preamble(const float* at, float noise)
 {
     const float level = preamble_level(at), later = std::min(at[14], at[18]);
@@ -52,6 +78,9 @@ RFOSR_VECTORISED void span_means(const Sample* samples, double start, double wid
         return whole_span_means<4>(parts, count, out);
     if (width == 5)
         return whole_span_means<5>(parts, count, out);
+
+    if (width < 1)
+        return narrow_span_means(samples, start, width, count, means);
 
     const float scale = float(1 / width);
     int next = int(start);
@@ -172,6 +201,21 @@ RFOSR_VECTORISED int next_preamble(const float* levels, int begin, int end, floa
         }
     }
     return end;
+}
+
+float format_misfit(const float* levels, int bits)
+{
+    const auto misfit = [&](int format) {
+        float sum = 0;
+        for (int index = 0; index < 5; ++index) {
+            const float one = levels[2 * chips_in(index)] - levels[2 * chips_in(index) + 2];
+            sum += std::max(format >> (4 - index) & 1 ? -one : one, 0.f);
+        }
+        return sum;
+    };
+    if (bits == short_bits)
+        return std::min({ misfit(0), misfit(4), misfit(5), misfit(11) });
+    return std::min({ misfit(16), misfit(17), misfit(18), misfit(20), misfit(21) });
 }
 
 bool carries_bits(const float* levels, int first_bit, int end_bit, float noise)

@@ -6,6 +6,9 @@
 
 namespace rfosr::mode_s {
 
+// In samples. With so few, a chip can leak as much into its neighbour as it keeps.
+constexpr double blurred_chip_width = 1.1;
+
 // Soft bits from real chip levels, allowing for each chip's leak into its neighbours.
 // The leak is learnt from the levels, starting from either the stronger chips or the preamble.
 enum class FirstGuess { stronger_chips, preamble };

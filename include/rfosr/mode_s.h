@@ -50,8 +50,12 @@ inline Frame hard_decisions(const SoftBits& soft, int bits)
 {
     Frame frame;
     frame.bits = bits;
-    for (int index = 0; index < bits; ++index)
-        frame.bytes[index / 8] |= (soft[index] > 0) << (7 - index % 8);
+    for (int byte = 0; byte < bits / 8; ++byte) {
+        unsigned value = 0;
+        for (int index = 8 * byte; index < 8 * byte + 8; ++index)
+            value = 2 * value + (soft[index] > 0);
+        frame.bytes[byte] = std::uint8_t(value);
+    }
     return frame;
 }
 

@@ -30,6 +30,9 @@ int next_preamble(const float* levels, int begin, int end, float noise);
 // Whether every part of this stretch of bits holds pulses as strong as the preamble's.
 bool carries_bits(const float* levels, int first_bit, int end_bit, float noise);
 
+// The level by which the first five bits contradict the nearest format of this length.
+float format_misfit(const float* levels, int bits);
+
 inline float preamble_level(const float* levels)
 {
     return (levels[0] + levels[4] + levels[14] + levels[18]) / 4;

@@ -32,7 +32,8 @@ def list_tracks(file: File) -> None:
     with _opened(file) as store:
         for _, track in store.tracks():
             count = sum(len(each.weights) for each in (track.current, track.spare) if each)
-            line = f"{printable(track.name):<9} {_date(track.last_seen):<21}{track.bursts:>9}{count:>14}"
+            line = f"{printable(track.name):<9} {_date(track.last_seen):<21}"
+            line += f"{track.bursts:>9}{count:>14}"
             typer.echo(line + ("  challenged" if track.challenger else ""))
 
 
@@ -47,9 +48,9 @@ def show(file: File, name: Name) -> None:
     with _opened(file) as store:
         for model, track in _named(store, name):
             typer.echo(
-                f"{track.bursts:,} bursts from {_date(track.first_seen)} to {_date(track.last_seen)} UTC"
+                f"{track.bursts:,} bursts, {_date(track.first_seen)} to {_date(track.last_seen)}"
             )
-            typer.echo(f"model {model[:12]}")
+            typer.echo(f"Times are UTC. Model {model[:12]}.")
             columns = [
                 (role, point[each.dimensions :])
                 for role in ("current", "spare", "challenger")
