@@ -87,5 +87,5 @@ def has_receiver_changed(tracks: list[Track], now: float, has_carrier: bool) -> 
     shifts = np.array([track.shifts()[0] if has_carrier else np.nan for track, _ in turned])
     common = np.median(shifts)
     return bool(
-        (np.abs(shifts - common) < 0.3 * abs(common)).sum() >= max(_MIN_GROUP, 0.6 * len(shifts))
+        (np.abs(shifts - common) < 0.2 * abs(common)).sum() >= max(_MIN_GROUP, 0.7 * len(shifts))
     )

@@ -11,22 +11,33 @@ from rfosr_gr.sim.transponders import SHAPE_FREQUENCIES, log_uniform
 SNR_BANDWIDTH_HZ = 2.4e6
 _MAX_DOPPLER_HZ = 950  # 260 m/s at 1090 MHz
 
+# Ranges of delay in seconds, and of relative amplitude.
+_ECHOES = (
+    ((5e-9, 80e-9), (0.02, 0.3)),  # the airframe or the feeder
+    ((10e-9, 300e-9), (0.02, 0.35)),  # the ground
+    ((0.1e-6, 0.7e-6), (0.05, 0.3)),  # buildings
+    ((0.3e-6, 2.5e-6), (0.01, 0.15)),  # far clutter
+)
+
 
 class Links:
-    """The radio paths from each transmitter's two antennas, as functions of time."""
+    """The radio paths from each transmitter's two antennas, as functions of time.
 
-    def __init__(self, rng: Generator, count: int, is_moving: np.ndarray | bool = True) -> None:
+    `clutter` scales the echoes from around the receiver: near 0 on a clear mast, 1.5 in a town.
+    """
+
+    def __init__(
+        self, rng: Generator, count: int, is_moving: np.ndarray | bool = True, clutter: float = 1.0
+    ) -> None:
         pair, motion = (count, 2), np.where(np.broadcast_to(is_moving, count), 1, 0.02)
         self.has_two_antennas = (rng.random(count) < 0.7) & is_moving
-        # Three echoes: from the airframe or feeder, from the ground, and from far clutter.
-        delay_ranges = ((5e-9, 80e-9), (10e-9, 300e-9), (0.25e-6, 2.5e-6))
-        strength_ranges = ((0.02, 0.3), (0.02, 0.4), (0.005, 0.15))
-        delays = np.stack([log_uniform(rng, *span, pair) for span in delay_ranges], -1)
+        delays = np.stack([log_uniform(rng, *span, pair) for span, _ in _ECHOES], -1)
         delays[:, 1, 1:] = delays[:, 0, 1:]  # both antennas see the same ground and clutter
-        self._strengths = np.stack([log_uniform(rng, *span, pair) for span in strength_ranges], -1)
+        strengths = np.stack([log_uniform(rng, *span, pair) for _, span in _ECHOES], -1)
+        self._strengths = strengths * [1, 1, clutter, clutter]
         self._echoes = np.exp(-2j * np.pi * delays[..., None] * SHAPE_FREQUENCIES).astype("c8")
-        self._phases = rng.uniform(0, 2 * np.pi, (*pair, 3))
-        self._beats_hz = log_uniform(rng, 0.002, 3, (*pair, 3)) * motion[:, None, None]
+        self._phases = rng.uniform(0, 2 * np.pi, delays.shape)
+        self._beats_hz = log_uniform(rng, 0.002, 3, delays.shape) * motion[:, None, None]
         self._doppler_hz = rng.uniform(0.3, 1, count) * _MAX_DOPPLER_HZ * motion
         self._passing_s = rng.uniform(-300, 900, count)
         self._fading_hz = log_uniform(rng, 0.005, 0.3, pair) * motion[:, None]

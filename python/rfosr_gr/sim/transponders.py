@@ -48,7 +48,8 @@ def draw(rng: Generator, count: int, kind: str | None = None) -> Transmitters:
 
     analogue = by_kind(1, 1, 1, 0.1)  # an SDR's linear amplifier shows little of these
     pulling = by_kind(0.15, 1, 1, 0.02)  # how far the keyed amplifier disturbs the oscillator
-    crystal_hz = normal(50e3) + sometimes(0.15) * uniform(-600e3, 600e3)
+    crystal_hz = np.where(sometimes(0.3), normal(12e3), normal(55e3))
+    crystal_hz += sometimes(0.15) * uniform(-600e3, 600e3)
     sdr_edge_s = spread(40e-9, 250e-9)
     fields = {
         "carrier_hz": by_kind(crystal_hz, crystal_hz, uniform(-1e6, 1e6), normal(12e3)),

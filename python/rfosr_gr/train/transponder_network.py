@@ -11,6 +11,7 @@ from torch.nn import functional
 from rfosr_gr.adsb.features import FEATURES
 
 _WIDTH, _DIMENSIONS = 256, 32
+_INPUT_NOISE, _WRONG_SHARE = 0.05, 0.01  # in standard deviations; of inputs
 _CARRIER_PERIODS_KHZ = (1000.0, 250.0, 100.0, 40.0)  # each divides its 1 MHz ambiguity
 _IN_PULSE_PERIODS_KHZ = (4000.0, 1000.0)
 
@@ -100,6 +101,9 @@ class TransponderNetwork(nn.Module):
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         # The clamp keeps hardware unlike any in training from swamping the other measurements.
         inputs = ((conditioned(features) - self.centre) / self.scale).clamp(-6, 6)
+        if self.training:  # so that no one measurement, gone wrong, can throw the embedding far
+            is_wrong = torch.rand_like(inputs) < _WRONG_SHARE
+            inputs = inputs + torch.randn_like(inputs) * (_INPUT_NOISE + is_wrong)
         hidden = functional.silu(self.first(inputs))
         for layer in self.middle:
             hidden = hidden + functional.silu(layer(hidden))

@@ -21,6 +21,11 @@ SITE_SHAPE = (VISITS, TRANSMITTERS, PAIRS, 2)
 
 _RATES_MSPS = (2, 2, 2.048, 2.4, 2.4, 2.4, 3.2, 4, 5, 6, 8, 8, 8, 8, 8, 8, 10, 12, 16, 20, 25, 50)
 _VISIT_CARRIER_HZ = 1500
+# These change with the antenna's load, the supply and the heat of earlier replies.
+_LOAD_DEPENDENT = (
+    *("chirp_hz", "turn_on_rad", "turn_off_rad", "bow_rad", "settling_rad", "droop"),
+    *("phase_jitter_rad", "phase_walk_rad", "phase_per_rest_rad", "phase_per_heat_rad"),
+)
 
 
 def site_features(rng: Generator) -> np.ndarray:
@@ -30,7 +35,10 @@ def site_features(rng: Generator) -> np.ndarray:
     visitors = len(hardware)
     hardware.carrier_hz += rng.normal(0, _VISIT_CARRIER_HZ, visitors)
     hardware.extra_width_s += rng.normal(0, 1.5e-9, visitors)  # with temperature
-    sky = Air(hardware, Links(rng, visitors), receiver)
+    unsteadiness = np.tile(transponders.log_uniform(rng, 0.01, 0.3, TRANSMITTERS), VISITS)
+    for name in _LOAD_DEPENDENT:
+        hardware[name] *= np.exp(rng.normal(0, unsteadiness))
+    sky = Air(hardware, Links(rng, visitors, clutter=rng.uniform(0, 1.7)), receiver)
 
     senders = np.repeat(np.arange(visitors), 2 * PAIRS)
     t = np.repeat(rng.uniform(0, 600, visitors * PAIRS), 2)
@@ -53,7 +61,9 @@ def _look_alikes(rng: Generator) -> np.ndarray:
         sibling[name] = np.where(rng.random(FAMILIES) < 0.65, first[name], sibling[name])
         same_make[name] = first[name] * rng.uniform(0.9, 1.0, FAMILIES)
     tuned.carrier_hz = sibling.carrier_hz = first.carrier_hz
-    same_make.carrier_hz = first.carrier_hz + rng.normal(0, 40e3, FAMILIES)
+    same_make.carrier_hz = first.carrier_hz + rng.choice(
+        [-1, 1], FAMILIES
+    ) * transponders.log_uniform(rng, 6e3, 80e3, FAMILIES)
     return np.concatenate([first, tuned, sibling, same_make])
 
 
