@@ -23,11 +23,12 @@ from rfosr_gr.train.leaks import leak_checks
 from rfosr_gr.train.recipe import RECIPES, Importance, Strategy
 
 KNOWN, UNKNOWN, ENROLLED = 28, 100, 5
+# The first two have no threshold of their own, and are set for the paper's false positives.
 METHODS = {
-    "One-class SVM": replace(RECIPES["liu-svm"], epochs=10),
-    "Regular dense": replace(RECIPES["liu-dense"], epochs=10),
-    "Zero-bias (Liu)": replace(RECIPES["liu"], epochs=10),
-    "IPL (Wang)": IPL,
+    "One-class SVM": replace(RECIPES["liu-svm"], epochs=8, false_positives=0.2),
+    "Regular dense": replace(RECIPES["liu-dense"], epochs=8, false_positives=0.2),
+    "Zero-bias (Liu)": replace(RECIPES["liu"], epochs=8),
+    "IPL (Wang)": replace(IPL, epochs=30),
     "Ours": RECIPES["default"],
 }
 FALSE_POSITIVES = 0.4  # of the paper's delay comparison
@@ -36,7 +37,7 @@ FALSE_POSITIVES = 0.4  # of the paper's delay comparison
 @cache
 def flights(seed: int) -> tuple[Bursts, Bursts, Bursts]:
     """Bursts to train on, to enrol and to test: 60% and 40% of each aircraft's flights."""
-    fleet = fleet_bursts(KNOWN + UNKNOWN, 10, 15, seed=seed)
+    fleet = fleet_bursts(KNOWN + UNKNOWN, 10, 25, seed=seed)
     early, test = split(fleet, KNOWN + ENROLLED, test_share=0.4)
     is_first = np.unique(early["identity"], return_inverse=True)[1] < KNOWN
     return early.take(is_first), early.take(~is_first), test

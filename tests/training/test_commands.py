@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from rfosr_gr.sim.devices import with_silence
 from rfosr_gr.train.corpus import load_corpus
 from rfosr_gr.train.evaluation import evaluate, judge
 from rfosr_gr.train.fit import train_model
-from rfosr_gr.train.recipe import Recipe
+from rfosr_gr.train.recipe import RECIPES, Recipe
 from rfosr_gr.train.report import report_page
 
 MANUAL = Path(__file__).parents[2] / "docs" / "training.md"
@@ -73,9 +74,16 @@ def test_the_report_is_whole_and_keeps_labels_as_text(few_bursts):
     assert np.sum(report["confusion"]) == sum(part["bursts"] for part in report["by_snr"]) == 72
     assert set(report["delays"]) == {"CUSUM", "EWMA", "sliding window"}
     assert any("trained on" in warning for warning in report["warnings"])
+    assert not report["model"]["reads_bits"]
     page = report_page(report, "<script>")
     assert "<script" not in page and "&lt;script&gt;session0" in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * 4
+
+
+@pytest.mark.parametrize("recipe", ["liu", "wang"])
+def test_a_recipe_that_can_read_the_address_says_so(few_bursts, recipe):
+    model = train_model(few_bursts, replace(RECIPES[recipe], epochs=1))
+    assert "can read the bits" in report_page(evaluate(model, few_bursts.take([0])), recipe)
 
 
 @pytest.mark.parametrize(("kept", "given"), [([0], "accuracy"), ([-1], "unknowns_rejected")])

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The default recipe learns the hardware, and not the channel, the level or the bits."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -14,9 +12,13 @@ from rfosr_gr.sim.fleet import fleet_bursts
 from rfosr_gr.stages.classifier import Classifier
 from rfosr_gr.stages.open_set import OpenSetDetector
 from rfosr_gr.train.augment import with_rows
+from rfosr_gr.train.corpus import class_indices
 from rfosr_gr.train.evaluation import evaluate, judge
 from rfosr_gr.train.fit import train_model
-from rfosr_gr.train.recipe import RECIPES, Recipe
+from rfosr_gr.train.leaks import leak_checks
+from rfosr_gr.train.metrics import Judged
+from rfosr_gr.train.mode_s import bit_cells
+from rfosr_gr.train.recipe import Recipe
 
 
 def figures(model, bursts):
@@ -84,15 +86,22 @@ def flights():
     return fleet.take(fleet["group"] < 3), fleet.take(fleet["group"] >= 3)
 
 
-def test_on_mode_s_it_follows_the_transponder_where_liu_follows_the_address(flights):
+def test_on_mode_s_it_follows_the_transponder(flights):
     model = train_model(flights[0], Recipe())
     ours = evaluate(model, flights[1])
     assert model.manifest.features == {"name": "mode_s"} and ours["accuracy"] > 0.9
     assert ours["leaks"]["addresses_swapped"] > 0.7 and ours["leaks"]["follows_address"] < 0.1
     assert ours["leaks"]["bits_only"] > 0.9
 
-    liu = evaluate(
-        train_model(flights[0], replace(RECIPES["liu"], epochs=8, batch_size=8)), flights[1]
-    )
-    assert liu["leaks"]["follows_address"] > 0.3
-    assert any("can read the bits" in warning for warning in liu["warnings"])
+
+def test_swapped_addresses_expose_a_model_that_reads_them(flights):
+    def addresses(bursts):
+        return [np.packbits(bits[8:32]).tobytes().hex().upper() for bits in bit_cells(bursts)[0]]
+
+    def classify(bursts):
+        return class_indices(addresses(bursts), sorted(set(flights[1]["identity"])))
+
+    read = classify(flights[1])
+    truth = np.unique(flights[1]["identity"], return_inverse=True)[1]
+    leaks = leak_checks(flights[1], Judged(0 * read, read, truth), classify)
+    assert min(leaks["model"], leaks["follows_address"]) > 0.9 and leaks["addresses_swapped"] < 0.05

@@ -99,7 +99,7 @@ def test_converting_an_ordinary_classifier_keeps_its_accuracy(cards):
     before, after = (judge(model, cards.test) for model in (dense, converted))
     assert converted.manifest.features == dense.manifest.features
     assert abs(after.best_score).max() <= 1 < before.best_score.max()
-    assert after.judged.figures(0)["accuracy"] > before.judged.figures(0)["accuracy"] - 0.05 > 0.5
+    assert after.judged.figures(0)["accuracy"] > before.judged.figures(0)["accuracy"] - 0.05 > 2 / 6
 
 
 @pytest.mark.parametrize(

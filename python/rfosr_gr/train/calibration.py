@@ -84,7 +84,7 @@ def calibrate(recipe: Recipe, parts: Parts, held_out: Outputs) -> tuple[Rule, di
     novelty = Rule(recipe.rule, 0.0, parts).novelty(held_out.embedding, held_out.scores)
     accuracy = float(held_out.is_right.mean())
     tpr, predicted_fpr = rates_from_accuracy(accuracy)
-    published = {RuleName.CUTOFF: 1.0, RuleName.MARGIN: recipe.kappa, RuleName.SVM: 0.0}
+    published = {RuleName.CUTOFF: 1.0, RuleName.MARGIN: recipe.kappa}
     if recipe.false_positives is None and recipe.rule in published:
         threshold = published[recipe.rule]
         promised = predicted_fpr if recipe.rule == RuleName.CUTOFF else np.mean(novelty > threshold)

@@ -17,6 +17,7 @@ LEAST_BURSTS = 5  # of one transmitter
 _KEPT_COLUMNS = ("identity", "group", "t", "snr_db", "frame")
 _SESSION_GAP_S = 600.0
 _MOST_FOLDS = 4
+_SAMPLE_BUDGET = 1 << 23
 _BATCH_BURSTS, _BATCH_SAMPLES = 512, 1 << 22
 
 
@@ -52,7 +53,7 @@ def _spooled(parts: Iterable[Bursts]) -> Bursts:
     columns: dict[str, list[np.ndarray]] = {name: [] for name in _KEPT_COLUMNS}
     with tempfile.TemporaryFile() as spool:
         for bursts in parts:
-            spool.write(bursts.samples)
+            spool.write(bursts.samples.data)
             lengths.append(bursts.lengths)
             for name, column in columns.items():
                 column.append(bursts[name])
@@ -143,6 +144,11 @@ def balanced_sample(classes: np.ndarray, count: int, random: np.random.Generator
     return np.concatenate(chosen)[np.argsort(turns, kind="stable")[:count]]
 
 
+def affordable(bursts: Bursts, count: int) -> int:
+    """`count`, or fewer if that many of these bursts would crowd the memory."""
+    return int(np.clip(_SAMPLE_BUDGET // bursts.lengths.mean(), 64, count))
+
+
 def checksums(bursts: Bursts) -> np.ndarray:
     """One for each burst, by which a training burst can be known again."""
-    return np.array([zlib.crc32(bursts.row(index)[:256]) for index in range(len(bursts))])
+    return np.array([zlib.crc32(bursts.row(index)[:256].data) for index in range(len(bursts))])

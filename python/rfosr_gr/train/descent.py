@@ -90,12 +90,11 @@ class Descent:
             replica = nn.parallel.DistributedDataParallel(self.network)
         while not self._is_finished():
             self._train_epoch(replica)
-            scores = outputs_of(self.network, self.inputs, self.held_out)[1]
-            if not np.isfinite(scores).all():
+            outputs = outputs_of(self.network, self.inputs, self.held_out)
+            if not np.isfinite(outputs.scores).all():
                 raise ModelError("training diverged; try a lower --learning-rate")
-            is_right = scores.argmax(axis=1) == self.inputs.classes[self.held_out]
-            accuracy = self._total(self.labels.new_tensor(is_right.sum())) / _processes()
-            self.accuracies.append(float(accuracy / len(is_right)))
+            right = self._total(self.labels.new_tensor(outputs.is_right.sum()))
+            self.accuracies.append(float(right / (len(self.held_out) * _processes())))
             if self.accuracies[-1] == max(self.accuracies):
                 self.best = deepcopy(self.network.state_dict())
             self._save()

@@ -91,7 +91,7 @@ def cross_validate(
     counts = np.array([examples.sessions[part].max() + 1 for part in members_of(examples.classes)])
     can_choose = np.median(counts) > 1 and counts.sum() >= _LEAST_SESSIONS_TO_CHOOSE
     is_stand_in = counts[moved.classes] == 1
-    results = []
+    results: list[tuple[np.ndarray, Validation]] = []
     for weight in _MOVE_WEIGHTS if can_choose else _MOVE_WEIGHTS[:1]:
         parts = []
         for fold in np.unique(folds):
@@ -102,7 +102,11 @@ def cross_validate(
         validation = Validation(*map(np.concatenate, zip(*parts, strict=True)))
         if not results or validation.confusion() < 0.8 * results[-1][1].confusion() - 1e-4:
             results.append((weight**0.5 * moves, validation))
-    return results[-1]
+    # A fold's means rest on one session fewer than the final ones, which lengthens the part of
+    # each distance that is drift. Half of it is taken to be.
+    moves, (scores, classes) = results[-1]
+    excess = np.where(counts > 1, 1 / counts**2, 0)[classes, None]
+    return moves, Validation(scores * (1 - excess / 2), classes)
 
 
 def _fit(examples: Examples, moves: np.ndarray, has_noise: bool) -> Discriminant:

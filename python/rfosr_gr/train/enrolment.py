@@ -12,7 +12,7 @@ from rfosr_gr.core.model import Model
 from rfosr_gr.stages.classifier import Classifier
 from rfosr_gr.train import corpus
 from rfosr_gr.train.bundle import Bundle
-from rfosr_gr.train.calibration import Outputs, rule_parts
+from rfosr_gr.train.calibration import rule_parts
 from rfosr_gr.train.heads import ZeroBias
 from rfosr_gr.train.inputs import Inputs, outputs_of
 from rfosr_gr.train.networks import Network
@@ -60,7 +60,7 @@ def enrol(
         weights = {name: strength * _WEIGHINGS[importance](f) for name, f in bundle.fisher.items()}
         _consolidate(network, inputs, strategy, weights, epochs, np.random.default_rng(seed))
 
-    outputs = Outputs(*outputs_of(network, inputs, everything), inputs.classes)
+    outputs = outputs_of(network, inputs, everything)
     parts = manifest.rule["parts"] + rule_parts(manifest.rule["name"], outputs)
     manifest.labels, manifest.rule = manifest.labels + labels, {**manifest.rule, "parts": parts}
     enrolments = [*manifest.training.get("enrolments", []), {"labels": labels, "by": strategy}]
@@ -72,7 +72,7 @@ def enrol(
 
 def mean_embeddings(network: Network, inputs: Inputs, indices: np.ndarray) -> Tensor:
     """One for each class that is among these bursts, in order."""
-    embedding = outputs_of(network, inputs, indices)[0]
+    embedding = outputs_of(network, inputs, indices).embedding
     members = filter(len, corpus.members_of(inputs.classes[indices]))
     return torch.from_numpy(np.array([embedding[part].mean(axis=0) for part in members]))
 
@@ -102,7 +102,7 @@ def _consolidate(
     random: np.random.Generator,
 ) -> None:
     """Minimise equation 15. The mask G is in what is trained, and in the old rows' gradient."""
-    trained = dict(network.named_parameters())
+    trained: dict[str, Tensor] = dict(network.named_parameters())
     fingerprints, old_classes = trained[_FINGERPRINTS], len(weights[_FINGERPRINTS])
     if strategy in (Strategy.NEW_FINGERPRINTS, Strategy.LAST_LAYER_EWC):
         network.requires_grad_(False)

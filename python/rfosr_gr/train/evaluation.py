@@ -114,7 +114,7 @@ def _snr_db(bursts: Bursts) -> np.ndarray:
     sample = survey_sample(bursts, classes)
     parts = corpus.batches(bursts, np.arange(len(bursts)))
     if is_mode_s(sample):
-        noise = [mode_s_features(part).view(FEATURES)["noise"][:, 0] ** 2 for part in parts]
+        noise = [np.square(mode_s_features(part).view(FEATURES)["noise"][:, 0]) for part in parts]
     else:
         parameters, _ = survey(sample)
         noise = [hardware_features(part, **parameters)[:, NOISE_COLUMN] for part in parts]

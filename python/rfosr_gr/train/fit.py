@@ -3,6 +3,7 @@
 
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -176,18 +177,19 @@ class _Training:
         """The bursts, some of them again as if heard elsewhere, and which those are."""
         random = np.random.default_rng(self.recipe.seed)
         origins = np.resize(random.permutation(len(indices)), min(_MOVED_BURSTS, 8 * len(indices)))
-        examples = []
-        for chosen, batches in (
-            (indices, self.inputs.plain(indices)),
-            (indices[origins], self.inputs.moved(indices[origins], random)),
-        ):
-            values = torch.cat([self._values(part) for part in batches]).numpy()
-            examples.append(Examples(values, self.classes[chosen], self.sessions[chosen]))
-        return examples[0], examples[1], origins
+        values = self._values(self.inputs.plain(indices))
+        if isinstance(self.network.body, TransponderBody) and not self.descends:
+            moved = TransponderBody.on_another_flight(values[origins])
+        else:
+            moved = self._values(self.inputs.moved(indices[origins], random))
+        examples = Examples(values.numpy(), self.classes[indices], self.sessions[indices])
+        return examples, examples.take(origins)._replace(values=moved.numpy()), origins
 
-    def _values(self, features: torch.Tensor) -> torch.Tensor:
-        hidden = self.network.eval().hidden(features)
-        return self.network.projection(hidden) if self.descends else hidden
+    def _values(self, batches: Iterable[torch.Tensor]) -> torch.Tensor:
+        parts = map(self.network.eval().hidden, batches)
+        return torch.cat(
+            [self.network.projection(part) if self.descends else part for part in parts]
+        )
 
     @property
     def _has_noise(self) -> bool:
@@ -207,8 +209,7 @@ class _Training:
         self.network.architecture.dimensions = projection.out_features
 
     def _outputs(self, indices: np.ndarray) -> Outputs:
-        embedding, scores = outputs_of(self.network, self.inputs, indices)
-        return Outputs(embedding, scores, self.classes[indices])
+        return outputs_of(self.network, self.inputs, indices)
 
     def _capped(self, indices: np.ndarray) -> np.ndarray:
         """Evenly thinned, so that each transmitter keeps all its sessions and its order."""

@@ -14,6 +14,7 @@ from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.hardware import NOISE_COLUMN
 from rfosr_gr.stages.features import extractor_for
 from rfosr_gr.train.augment import heard_elsewhere, random_slices, rotated_and_permuted
+from rfosr_gr.train.calibration import Outputs
 from rfosr_gr.train.corpus import batches
 from rfosr_gr.train.mode_s import is_mode_s
 from rfosr_gr.train.networks import Network
@@ -95,7 +96,7 @@ class Inputs:
 
 
 @torch.no_grad()
-def outputs_of(network: Network, inputs: Inputs, indices: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The embedding and the scores."""
+def outputs_of(network: Network, inputs: Inputs, indices: np.ndarray) -> Outputs:
     parts = [network.eval()(part.to(network.centre.device)) for part in inputs.plain(indices)]
-    return tuple(torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True))
+    embedding, scores = (torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True))
+    return Outputs(embedding, scores, inputs.classes[indices])

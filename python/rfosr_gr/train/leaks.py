@@ -36,7 +36,8 @@ def leak_checks(
     if len(present) < 2:
         return None
     random = np.random.default_rng(0)
-    chosen = known[np.sort(corpus.balanced_sample(classes, _CHECKED_BURSTS, random))]
+    count = corpus.affordable(bursts, _CHECKED_BURSTS)
+    chosen = known[np.sort(corpus.balanced_sample(classes, count, random))]
     bursts, truth = bursts.take(chosen), judged.classes[chosen]
     classes = np.unique(truth, return_inverse=True)[1]
     folds = PredefinedSplit(corpus.folds_of(classes, corpus.sessions_of(bursts, classes)) % 2)

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from rfosr_gr.train.heads import Dense, Gaussians, Head, Prototypes, ReciprocalPoints, ZeroBias
 from rfosr_gr.train.recipe import Body, Loss
-from rfosr_gr.train.transponder_network import TransponderNetwork, conditioned
+from rfosr_gr.train.transponder_network import TransponderNetwork
 
 _RESNET_WIDTH, _RESNET_STAGES = 32, 2
 
@@ -106,7 +106,7 @@ class _ResNetBody(nn.Module):
 
 
 class TransponderBody(nn.Module):
-    """The shipped ADS-B network's spread and embedding, with the measurements that it takes."""
+    """The shipped ADS-B network's spread, and then its embedding."""
 
     def __init__(self, shape: Sequence[int]) -> None:
         super().__init__()
@@ -114,8 +114,14 @@ class TransponderBody(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         embedding, spread = self.pretrained(features)
-        measured = (conditioned(features) - self.pretrained.centre) / self.pretrained.scale
-        return torch.cat([spread[:, None], embedding, measured.clamp(-6, 6)], dim=1)
+        return torch.cat([spread[:, None], embedding], dim=1)
+
+    @staticmethod
+    def on_another_flight(outputs: Tensor) -> Tensor:
+        """A draw of what they might be then. A squared distance is twice the cosine distance."""
+        spread, embedding = outputs[:, :1], outputs[:, 1:]
+        moves = torch.randn_like(embedding) * (2 * spread / embedding.shape[1]).sqrt()
+        return torch.cat([spread, embedding + moves], dim=1)
 
 
 def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:

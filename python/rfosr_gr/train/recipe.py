@@ -105,10 +105,10 @@ _GCPL = Recipe(Features.IQ, Body.RESNET, Loss.GCPL, RuleName.MARGIN, None)
 RECIPES = {
     "default": Recipe(),
     "liu": _LIU,
-    "liu-dense": replace(_LIU, loss=Loss.SOFTMAX, rule=RuleName.SCORE),
-    "liu-svm": replace(_LIU, rule=RuleName.SVM),
+    "liu-dense": replace(_LIU, loss=Loss.SOFTMAX, rule=RuleName.SCORE, false_positives=0.05),
+    "liu-svm": replace(_LIU, rule=RuleName.SVM, false_positives=0.05),
     "wang": replace(_GCPL, consistency=0.5, smoothing=Smoothing.ONLINE),
     "gcpl": _GCPL,
     "arpl": replace(_GCPL, loss=Loss.ARPL),
-    "openmax": replace(_GCPL, loss=Loss.SOFTMAX, rule=RuleName.OPENMAX),
+    "openmax": replace(_GCPL, loss=Loss.SOFTMAX, rule=RuleName.OPENMAX, false_positives=0.05),
 }

@@ -11,7 +11,7 @@ from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.hardware import SEARCH, active_rows, pack, unpack
 from rfosr_gr.core.moments import LINE_ORDERS, strongest_line
 from rfosr_gr.core.preamble import Fit, PreambleModel, cut, derotate
-from rfosr_gr.train.corpus import balanced_sample
+from rfosr_gr.train.corpus import affordable, balanced_sample
 
 _LONGEST_BURST, _LONGEST_PREAMBLE = 16384, 4096  # samples that are measured
 _SHORTEST_PART = 48  # samples; a shorter preamble or payload tells too little
@@ -25,7 +25,8 @@ class _Preamble(NamedTuple):
 
 
 def survey_sample(bursts: Bursts, classes: np.ndarray, seed: int = 0) -> Bursts:
-    return bursts.take(balanced_sample(classes, _SURVEY_BURSTS, np.random.default_rng(seed)))
+    count = affordable(bursts, _SURVEY_BURSTS)
+    return bursts.take(balanced_sample(classes, count, np.random.default_rng(seed)))
 
 
 def survey(sample: Bursts) -> tuple[dict[str, Any], bool]:

@@ -20,6 +20,7 @@ _COLUMNS = {"label": "identity", "group": "group", "time": "t", "snr_db": "snr_d
 
 def read_npz(path: Path, rate: float | None) -> Iterator[Bursts]:
     """`iq`, and optionally `sample_rate`, `label`, `group`, `time`, `snr_db` and `length`."""
+    file: IO[Any]
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
         if "iq" not in archive:
             raise InputError(f"it has no array named iq, only {', '.join(archive) or 'nothing'}")
