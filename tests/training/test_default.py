@@ -59,6 +59,14 @@ def test_what_is_no_burst_is_never_accepted(card_model):
     assert set(OpenSetDetector(card_model).process(bursts)["verdict"]) == {"abnormal"}
 
 
+def test_false_finds_and_wrong_labels_in_training_do_little_harm(cards):
+    bursts = cards.training.take(slice(None))
+    rows = bursts.samples.reshape(len(bursts), -1)
+    rows[::12] = np.random.default_rng(0).normal(size=(len(rows[::12]), 1280)).view(complex)
+    bursts["identity"][5::30] = "device00"
+    assert figures(train_model(bursts, Recipe()), cards.test)["rejection_at_90"] > 0.9
+
+
 def test_bursts_with_no_preamble():
     bursts = device_bursts(6, 4, 20, seed=3, waveform="qpsk", length=1024, spread=3)
     is_late = bursts["group"] == "session3"

@@ -121,13 +121,14 @@ def folds_of(classes: np.ndarray, sessions: np.ndarray) -> np.ndarray:
     """Split by session. A transmitter with one session is split into runs of adjacent bursts."""
     folds = np.zeros(len(classes), np.int64)
     for index, members in enumerate(members_of(classes)):
-        count = sessions[members].max() + 1
+        own = np.unique(sessions[members], return_inverse=True)[1]
+        count = own.max() + 1
         if count == 1:
             folds[members] = np.arange(len(members))[::-1] * _MOST_FOLDS // len(members)
         elif count == 2:  # staggered, so that every fold leaves some drift to learn from
-            folds[members] = 1 - sessions[members] + 2 * (index % 2)
+            folds[members] = 1 - own + 2 * (index % 2)
         else:
-            folds[members] = (count - 1 - sessions[members]) % _MOST_FOLDS
+            folds[members] = (count - 1 - own) % _MOST_FOLDS
     return folds
 
 

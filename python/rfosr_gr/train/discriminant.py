@@ -15,7 +15,7 @@ from sklearn.covariance import ledoit_wolf
 from sklearn.metrics import roc_auc_score
 from torch import nn
 
-from rfosr_gr.train.corpus import members_of
+from rfosr_gr.train.corpus import folds_of, members_of
 from rfosr_gr.train.heads import Gaussians
 
 _MOST_DIMENSIONS = 128
@@ -23,6 +23,7 @@ _MOST_DIMENSIONS = 128
 _UNSEEN_DRIFT, _LEAST_DRIFT = 0.02, 0.002  # with one session each, and with more
 _LEAST_WEIGHT = 0.3  # over the number of classes: that few may agree in a direction by chance
 _OUTLIER = 4.0  # times the median squared distance
+_MOST_NOISE = 0.5  # beside the signal
 _PRIOR_BURSTS = 30  # the weight of all classes' scatter in each class's own
 _MOVE_WEIGHTS = (1.0, 0.05, 0.0)
 _LEAST_SESSIONS_TO_CHOOSE = 12
@@ -68,18 +69,18 @@ def fit_discriminant(examples: Examples, moves: np.ndarray, has_noise: bool) -> 
     rough = _fit(examples, moves, has_noise)
     distances = -(rough.scores(examples) + rough.head.penalty.numpy())
     distance = distances[np.arange(len(distances)), examples.classes]
-    is_typical = np.zeros(len(distance), bool)
-    for members in members_of(examples.classes):
-        is_typical[members] = distance[members] <= _OUTLIER * abs(np.median(distance[members]))
-    return _fit(examples.take(is_typical), moves, has_noise)
+    typical = _class_medians(distance, examples.classes)
+    return _fit(examples.take(distance <= _OUTLIER * abs(typical)), moves, has_noise)
+
+
+def is_sound(noise: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """False for a burst far noisier than its transmitter's others: a collision or a false find."""
+    typical = _class_medians(noise, classes)
+    return noise <= np.clip(_MOST_NOISE, 3 * typical, 100 * typical)
 
 
 def cross_validate(
-    examples: Examples,
-    folds: np.ndarray,
-    moved: Examples,
-    origins: np.ndarray,
-    has_noise: bool,
+    examples: Examples, moved: Examples, origins: np.ndarray, has_noise: bool
 ) -> tuple[np.ndarray, Validation]:
     """The moves that serve held-out sessions best, and the held-out scores with them.
 
@@ -88,7 +89,8 @@ def cross_validate(
     stand in for a second.
     """
     moves = moved.values - examples.values[origins]
-    counts = np.array([examples.sessions[part].max() + 1 for part in members_of(examples.classes)])
+    folds = folds_of(examples.classes, examples.sessions)
+    counts = np.array([len(set(examples.sessions[part])) for part in members_of(examples.classes)])
     can_choose = np.median(counts) > 1 and counts.sum() >= _LEAST_SESSIONS_TO_CHOOSE
     is_stand_in = counts[moved.classes] == 1
     results: list[tuple[np.ndarray, Validation]] = []
@@ -173,6 +175,10 @@ def _means(
             for members in members_of(classes)
         ]
     )
+
+
+def _class_medians(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    return np.array([np.median(values[members]) for members in members_of(classes)])[classes]
 
 
 def _covariance(deviations: np.ndarray, freedom: int) -> np.ndarray:

@@ -20,7 +20,13 @@ from rfosr_gr.train import corpus
 from rfosr_gr.train.bundle import Bundle
 from rfosr_gr.train.calibration import Outputs, calibrate, rule_parts
 from rfosr_gr.train.descent import Descent, Workplace
-from rfosr_gr.train.discriminant import Discriminant, Examples, cross_validate, fit_discriminant
+from rfosr_gr.train.discriminant import (
+    Discriminant,
+    Examples,
+    cross_validate,
+    fit_discriminant,
+    is_sound,
+)
 from rfosr_gr.train.enrolment import fisher_information, mean_embeddings
 from rfosr_gr.train.inputs import Inputs, choose_features, outputs_of
 from rfosr_gr.train.networks import HEADS, Architecture, Network, TransponderBody
@@ -70,8 +76,7 @@ class _Training:
         torch.manual_seed(recipe.seed)
         self.recipe, self.classes = recipe, classes
         self.sessions = corpus.sessions_of(bursts, classes)
-        self.folds = corpus.folds_of(classes, self.sessions)
-        is_held_out = corpus.held_out_of(classes, self.folds)
+        is_held_out = corpus.held_out_of(classes, corpus.folds_of(classes, self.sessions))
         self.learning, self.held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
         if start:
             Classifier(start).check_rate(bursts.sample_rate)
@@ -105,7 +110,7 @@ class _Training:
         elif self.recipe.rule == RuleName.SCORE:
             return self._solve_with_all()
         if is_solved:
-            examples, moved, origins = self._examples(self._capped(self.learning))
+            examples, moved, origins = self._examples(self.learning)
             moves = moved.values - examples.values[origins]
             self._adopt(fit_discriminant(examples, moves, self._has_noise))
         return self._outputs(self.held_out)
@@ -164,20 +169,21 @@ class _Training:
 
     def _solve_with_all(self) -> Outputs:
         """A closed form is cheap enough to hold out every fold in turn, then to use them all."""
-        indices = self._capped(np.arange(len(self.classes)))
-        examples, moved, origins = self._examples(indices)
-        moves, (scores, classes) = cross_validate(
-            examples, self.folds[indices], moved, origins, self._has_noise
-        )
+        examples, moved, origins = self._examples(np.arange(len(self.classes)))
+        moves, (scores, classes) = cross_validate(examples, moved, origins, self._has_noise)
         self._adopt(fit_discriminant(examples, moves, self._has_noise))
         return Outputs(scores[:, :0], scores, classes)
 
     @torch.no_grad()
     def _examples(self, indices: np.ndarray) -> tuple[Examples, Examples, np.ndarray]:
         """The bursts, some of them again as if heard elsewhere, and which those are."""
+        indices = self._capped(indices)
+        values = self._values(self.inputs.plain(indices))
+        if self._has_noise:
+            kept = is_sound(values[:, 0].numpy(), self.classes[indices])
+            indices, values = indices[kept], values[kept]
         random = np.random.default_rng(self.recipe.seed)
         origins = np.resize(random.permutation(len(indices)), min(_MOVED_BURSTS, 8 * len(indices)))
-        values = self._values(self.inputs.plain(indices))
         if isinstance(self.network.body, TransponderBody) and not self.descends:
             moved = TransponderBody.on_another_flight(values[origins])
         else:
