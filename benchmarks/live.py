@@ -4,6 +4,7 @@
 A simulated sky plays in a loop through GNU Radio's real UHD source. The replay driver overflows, as
 a B210 does, when its reader is later than the USB buffers allow. Latency runs from a burst's time
 on the driver's clock to the arrival of its verdict on the station's standard output.
+The loop repeats each aircraft's few bursts, noise and all, so its alarms are no false-alarm rate.
 """
 
 import argparse

@@ -52,7 +52,8 @@ def burst_lines(bursts: Bursts) -> list[str]:
     """A line for each burst. Filling one template is several times quicker than `json.dumps`."""
     fields = {"t": _numbers(bursts["t"], "%.7f")}
     if "frame" in bursts:
-        fields["frame"] = '"%s"', [frame.hex().upper() for frame in bursts["frame"].tolist()]
+        frames = " ".join(map(bytes.hex, bursts["frame"].tolist())).upper().split(" ")
+        fields["frame"] = '"%s"', frames[: len(bursts)]
     for name, key in _TEXT_KEYS.items():
         if name in bursts:
             fields[key] = "%s", map(encode_basestring_ascii, bursts[name].tolist())

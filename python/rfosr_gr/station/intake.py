@@ -68,7 +68,7 @@ class Intake:
             self._is_finished = True
             self._add(batches)
 
-    def take(self, patience: float) -> Delivery:
+    def take(self, patience: float, with_samples: bool = True) -> Delivery:
         """Wait for a full batch, but no longer than `patience` seconds. It may be empty."""
         with self._changed:
             self._changed.wait_for(self._has_batch, patience)
@@ -85,7 +85,8 @@ class Intake:
             counts, self._counts = self._counts, Counter()
             queued, is_last = self._queued, self._is_finished and not self._batches
             self._changed.notify()
-        bursts = _join(batches) if batches else Bursts.from_rows([], self.slicer.sample_rate)
+        rate = self.slicer.sample_rate
+        bursts = _join(batches, with_samples) if batches else Bursts.from_rows([], rate)
         return Delivery(bursts, events, counts, now, self.slicer.epoch, queued, is_last)
 
     def _has_batch(self) -> bool:
@@ -113,14 +114,14 @@ def _can_join(first: Bursts, second: Bursts) -> bool:
     return (first.sample_rate, first.epoch) == (second.sample_rate, second.epoch)
 
 
-def _join(batches: list[Bursts]) -> Bursts:
+def _join(batches: list[Bursts], with_samples: bool) -> Bursts:
     first = batches[0]
-    if len(batches) == 1:
-        return first
-    return Bursts(
-        np.concatenate([bursts.samples for bursts in batches]),
-        np.cumsum(np.concatenate([[0], *(bursts.lengths for bursts in batches)])),
-        first.sample_rate,
-        {name: np.concatenate([bursts[name] for bursts in batches]) for name in first.columns},
-        first.epoch,
-    )
+    columns = {
+        name: np.concatenate([bursts.columns[name] for bursts in batches]) for name in first.columns
+    }
+    samples, bounds = first.samples[:0], np.zeros(len(columns["t"]) + 1, np.int64)
+    if with_samples:
+        samples = np.concatenate([bursts.samples for bursts in batches])
+        lengths = [bursts.bounds[1:] - bursts.bounds[:-1] for bursts in batches]
+        np.cumsum(np.concatenate(lengths), out=bounds[1:])
+    return Bursts(samples, bounds, first.sample_rate, columns, first.epoch)

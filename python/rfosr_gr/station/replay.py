@@ -12,7 +12,7 @@ from rfosr_gr.stages.slicer import Finder, Slicer
 from rfosr_gr.station.intake import Intake
 from rfosr_gr.station.source import ENDED, REPLAYING, Source
 
-_PATIENCE_S = 0.04
+_PACED_PATIENCE_S, _FILE_PATIENCE_S = 0.04, 0.25  # full batches are cheaper, prompt ones fresher
 _LAST_WAIT_S = 1.0
 
 
@@ -30,9 +30,11 @@ class Replay(Source):
         self._reader = threading.Thread(target=self._read, name="replay", daemon=True)
 
     def batches(self) -> Iterator[Bursts]:
+        is_paced = self._realtime or self.total_samples is None
+        patience = _PACED_PATIENCE_S if is_paced else _FILE_PATIENCE_S
         self._reader.start()
         while self.state != ENDED:
-            delivery = self._intake.take(_PATIENCE_S)
+            delivery = self._intake.take(patience, self.needs_samples)
             if delivery.is_last or (self.is_stopping and not delivery.bursts):
                 self.state = ENDED
             yield self._accept(delivery)
@@ -51,7 +53,7 @@ class Replay(Source):
         deadline = time.monotonic() + _LAST_WAIT_S
         while self._reader.is_alive() and time.monotonic() < deadline:
             self._intake.take(0)
-            self._reader.join(_PATIENCE_S)
+            self._reader.join(_PACED_PATIENCE_S)
 
     def _read(self) -> None:
         due = time.monotonic()

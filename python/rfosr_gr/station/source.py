@@ -33,6 +33,7 @@ class Source(ABC):
         self.epoch: Timestamp | None = None
         self.queued = 0
         self.is_stopping = False
+        self.needs_samples = True  # if not, bursts may come without them, which saves a copy
         self._events: deque[Event] = deque(maxlen=2000)
 
     @abstractmethod

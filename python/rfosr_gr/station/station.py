@@ -30,6 +30,7 @@ class Station:
 
     def __init__(self, source: Source, surveillance: Surveillance | None = None) -> None:
         self.source = source
+        source.needs_samples = surveillance is not None
         self.surveillance = surveillance
         self.health = Health(source)
         self.alarms: Counter[str] = Counter()  # by kind
