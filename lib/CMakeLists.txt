@@ -25,3 +25,5 @@ endif()
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cc)
 pybind11_add_module(_kernels NO_EXTRAS ${binding_sources})
 target_link_libraries(_kernels PRIVATE rfosr_kernels)
+# An ordinary Python cannot load a sanitised module.
+set_target_properties(_kernels PROPERTIES EXCLUDE_FROM_ALL ${RFOSR_SANITIZE})
