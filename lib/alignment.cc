@@ -101,7 +101,7 @@ Alignment align(ChipFilter& filter, double chip_width, const Sample* samples, in
             on_time[chip] = levels[2 * chip];
         found.frame = hard_decisions(equalise(on_time, bits, FirstGuess::stronger_chips), bits);
     }
-    found.start += 0.8f * lateness(levels.data(), found.frame) * chip_width;
+    found.start += lateness(levels.data(), found.frame) * chip_width;
     return found;
 }
 

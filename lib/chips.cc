@@ -168,7 +168,9 @@ float lateness(const float* levels, const Frame& frame)
     }
     if (!(contrast > 0))
         return 0;
-    const float chips = late_minus_early * float(frame.bits) / (2 * float(pulses) * contrast);
+    // Being late by d chips also costs each pulse 2d of its contrast.
+    const float full_contrast = contrast + std::abs(late_minus_early);
+    const float chips = late_minus_early * float(frame.bits) / (2 * float(pulses) * full_contrast);
     return std::isfinite(chips) ? std::clamp(chips, -0.35f, 0.35f) : 0;
 }
 
