@@ -34,7 +34,7 @@ def list_tracks(file: File) -> None:
             count = sum(len(each.weights) for each in (track.current, track.spare) if each)
             line = f"{printable(track.name):<9} {_date(track.last_seen):<21}"
             line += f"{track.bursts:>9}{count:>14}"
-            typer.echo(line + ("  challenged" if track.challenger else ""))
+            typer.echo(line + ("  challenged" if track.is_challenged else ""))
 
 
 @gallery.command()
@@ -68,7 +68,7 @@ def show(file: File, name: Name) -> None:
 def accept(file: File, name: Name) -> None:
     """Enrol the transmitter that has raised an alarm, beside the known one."""
     with _opened(file) as store:
-        challenged = [(model, track) for model, track in _named(store, name) if track.challenger]
+        challenged = [(model, track) for model, track in _named(store, name) if track.is_challenged]
         if not challenged:
             raise InputError(f"no other transmitter is using {name}, so there is none to accept")
         for model, track in challenged:

@@ -14,8 +14,9 @@ SNR_BIN_DB = 4
 _LEAST_CUT_OFF = 1.55  # set on simulated tracks, so that echoes which last for seconds stay below
 _MOST_CUT_OFF = 2.6
 _ABNORMAL_SHARE = 0.005  # of honest bursts; where more are, the cut-off rises
-_STEP = 0.002
-_MOST_CORRECTION = 1.5
+_ROUGHER_SHARE = 0.25  # of the site's bursts lie further out than the corrected expectation
+_CORRECTION_RANGE = (-1.3, 1.5)
+_STEP = 0.01
 
 # A spoofer may send only some of a track's bursts, so a sound burst says little against one; and
 # any burst may be damaged unnoticed, so none says very much for one.
@@ -38,12 +39,10 @@ class SiteCalibration:
 
     def observe(self, snr_bin: int, site_log_ratio: float, track_log_ratio: float) -> None:
         correction, cut_off = self.corrections[snr_bin], self.cut_offs[snr_bin]
-        # The site may only ever relax what the model expects.
-        if site_log_ratio > 0:
-            self.corrections[snr_bin] = min(correction + _STEP, _MOST_CORRECTION)
-        elif correction > 0:
-            self.corrections[snr_bin] = correction - _STEP
+        correction += _STEP * ((site_log_ratio > 0) - _ROUGHER_SHARE)
+        if _CORRECTION_RANGE[0] < correction < _CORRECTION_RANGE[1]:
+            self.corrections[snr_bin] = correction
         if track_log_ratio > cut_off:
-            self.cut_offs[snr_bin] = min(cut_off + 10 * _STEP, _MOST_CUT_OFF)
+            self.cut_offs[snr_bin] = min(cut_off + 2 * _STEP, _MOST_CUT_OFF)
         elif cut_off > _LEAST_CUT_OFF:
-            self.cut_offs[snr_bin] = cut_off - 10 * _STEP * _ABNORMAL_SHARE
+            self.cut_offs[snr_bin] = cut_off - 2 * _STEP * _ABNORMAL_SHARE

@@ -29,6 +29,7 @@ class Gallery:
         track = self._store.track(self._model, name) if self._store else None
         if track:
             track.loosen()
+            track.challenger = None  # if it is still there, it will show again
         self.tracks[name] = track = track or Track(name, now, now, self.era)
         return track
 

@@ -12,11 +12,13 @@ _MAX_COMPARED = 1024
 _MIN_GROUP = 3
 _NOISE_MARGIN = 3.0  # on the distance that noise alone leaves between two centroids
 _BIAS_SHARE = 0.12  # of a burst's distance, which averaging does not remove
+_NAMING_MARGIN = 2.0
 _VISIT_S = 900.0  # how long an aircraft typically stays in view
 _CLUSTERING = 10.0  # transponders of one make resemble each other more than chance has it
 
 _RECENT_S = 3.0
-_MOST_TRACKS, _MANY_TRACKS = 0.7, 0.2
+_MOST_TRACKS = 0.7
+_LEAST_RETUNE_KHZ = 3.0  # below this, Doppler and warm-up could agree by chance
 
 
 class Group(NamedTuple):
@@ -35,7 +37,8 @@ def shared_transmitters(tracks: list[Track]) -> list[Group]:
     typical = np.array([track.typical_distance for track in tracks], np.float32)
     slack = typical * (_NOISE_MARGIN / weights + _BIAS_SHARE)
     # The tighter track sets the limit, so that one vague track does not match everything.
-    is_alike = 1 - centroids @ centroids.T < 2 * np.minimum(slack, slack[:, None])
+    apart = (1 - centroids @ centroids.T) / (2 * np.minimum(slack, slack[:, None]))
+    is_alike = apart < 1
     np.fill_diagonal(is_alike, True)
 
     groups: list[np.ndarray] = []
@@ -55,7 +58,10 @@ def shared_transmitters(tracks: list[Track]) -> list[Group]:
         chance_pairs = loose_pairs + sum(size for size in sizes if size < len(group))
         pair_chance = (chance_pairs + 0.3) / (math.comb(others, 2) + 500)
         chance = _groups_per_day(len(tracks), len(group), pair_chance)
-        found.append(Group([tracks[index] for index in group], chance))
+        # The chance rests on the closest members; those nearly as close are named with them.
+        named = np.median(apart[group], axis=0) < _NAMING_MARGIN
+        named[group] = True
+        found.append(Group([tracks[index] for index in np.flatnonzero(named)], chance))
     return found
 
 
@@ -65,27 +71,36 @@ def _groups_per_day(tracks: int, size: int, pair_chance: float) -> float:
     return _CLUSTERING * arrivals * math.exp(min(log_chance, 0))
 
 
-def has_receiver_changed(tracks: list[Track], now: float, has_carrier: bool) -> bool:
-    """Whether the tracks heard of late have turned together, but not into one transmitter.
+def has_receiver_changed(suspect: Track, tracks: list[Track], has_carrier: bool) -> bool:
+    """Whether the tracks heard of late have moved with this one, but not into one transmitter.
 
-    With `has_carrier`, the first measurement is the carrier offset.
+    With `has_carrier`, the first measurement is the carrier offset in kHz.
     """
-    turned = [
-        (track, track.challenger)
+    prints = [
+        (track.current, track.challenger)
         for track in tracks
-        if track.challenger and now - track.suspect_since < _RECENT_S
+        if track.current
+        and track.challenger
+        and suspect.last_seen - track.suspect_since < _RECENT_S
     ]
-    if len(turned) < max(_MIN_GROUP, _MANY_TRACKS * len(tracks)):
-        return False
-    challengers = np.array([challenger.centroids[0] for _, challenger in turned])
-    apart = (1 - challengers @ challengers.T)[np.triu_indices(len(turned), 1)]
-    if np.median(apart) < 6 * np.median([track.typical_distance for track, _ in turned]):
-        return False
-    if len(turned) >= _MOST_TRACKS * len(tracks):
+    if len(prints) >= 2:
+        challengers = np.array([challenger.centroids[0] for _, challenger in prints])
+        apart = (1 - challengers @ challengers.T)[np.triu_indices(len(prints), 1)]
+        moved = [current.distance_to(challenger) for current, challenger in prints]
+        if np.median(apart) < np.median(moved) / 2:
+            return False
+    if len(prints) >= max(_MIN_GROUP, _MOST_TRACKS * len(tracks)):
         return True
-    # A small retune shows only on the steadier transponders, but by the same amount on each.
-    shifts = np.array([track.shifts()[0] if has_carrier else np.nan for track, _ in turned])
-    common = np.median(shifts)
+    return has_carrier and _has_retuned(tracks)
+
+
+def _has_retuned(tracks: list[Track]) -> bool:
+    """A retune may be too small to make every track suspect, but each steady one shows it."""
+    shifts = np.array([track.latest_shifts()[0] for track in tracks])
+    scatters = np.array([track.scatter[0] for track in tracks])
+    common = np.median(shifts[scatters <= np.median(scatters)])
+    is_steady = scatters < abs(common) / 4
+    agree = is_steady & (np.abs(shifts - common) < 0.15 * abs(common) + 2 * scatters)
     return bool(
-        (np.abs(shifts - common) < 0.2 * abs(common)).sum() >= max(_MIN_GROUP, 0.7 * len(shifts))
+        abs(common) > _LEAST_RETUNE_KHZ and agree.sum() >= max(2, _MOST_TRACKS * is_steady.sum())
     )

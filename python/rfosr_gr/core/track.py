@@ -15,9 +15,12 @@ ENROLMENT_BURSTS = 10
 MAX_FINGERPRINTS = 4
 
 _MEMORY_BURSTS = 40  # a fingerprint follows drift with about this lag
+_LESSON_BURSTS, _RECENT_BURSTS = 12, 32
+_CHALLENGE_BURSTS = 4
 _JOIN_RATIO = 5.0  # at enrolment, a burst this many spreads from every fingerprint starts another
 _NEAREST_SHARE = 0.6  # a nearest neighbour among ten lies at this share of the typical distance
-_LOG_SCALE_RANGE = (-0.7, 3.0)  # a calm spell must not leave a track too strict for a rough one
+_LOG_SCALE_RANGE = (0.0, 2.0)  # a calm spell must not leave a track too strict for a rough one
+_LOG_SCALE_AFTER_SILENCE = 0.5
 
 
 @dataclass
@@ -79,6 +82,10 @@ class Fingerprints:
         self.centroids = embeddings / np.sqrt((embeddings * embeddings).sum(axis=1, keepdims=True))
 
 
+def _nothing() -> np.ndarray:
+    return np.empty(0, np.float32)
+
+
 @dataclass(slots=True)
 class Track:
     name: str
@@ -89,7 +96,7 @@ class Track:
     current: Fingerprints | None = None
     spare: Fingerprints | None = None  # the other transponder, if the aircraft has two
     challenger: Fingerprints | None = None  # the mean of the bursts that made it suspect
-    scatter: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))  # of measurements
+    scatter: np.ndarray = field(default_factory=_nothing)  # of measurements
     log_scale: float = 0.0  # its own distances, over those that the model and the site expect
     typical_distance: float = 0.0
 
@@ -98,8 +105,16 @@ class Track:
     experience: int = 0  # bursts learnt from
     suspicion: float = 0.0
     suspect_since: float = 0.0
+    recent: np.ndarray = field(default_factory=_nothing)
+    """Embeddings of the latest trusted bursts, in a ring."""
+    remembered: int = 0
+    latest: np.ndarray = field(default_factory=_nothing)  # the last burst's point
     lessons: list[tuple[np.ndarray, float, float]] = field(default_factory=list)
-    """Bursts yet to be learnt from: the point, its expected distance and its log ratio to that."""
+    """Bursts yet to be learnt from: the point, its expected distance and its actual one."""
+
+    @property
+    def is_challenged(self) -> bool:
+        return self.challenger is not None and self.challenger.weights[0] >= _CHALLENGE_BURSTS
 
     def enrolment(self, dimensions: int) -> Fingerprints:
         """The fingerprints of the bursts gathered so far. Also sets the track's scatter."""
@@ -109,35 +124,56 @@ class Track:
         np.fill_diagonal(ratios, np.inf)
         # Nearest neighbours give the scatter even if the bursts fall into several groups.
         ratio = max(float(np.median(ratios.min(axis=1))) / _NEAREST_SHARE, 1e-3)
-        self.log_scale = _bounded(max(math.log(ratio), 0))
+        self.log_scale = _bounded(math.log(ratio))
         self.typical_distance = ratio * float(np.median(spreads))
         found = Fingerprints.cluster(points, spreads * math.exp(self.log_scale), dimensions)
         self.scatter = np.abs(points - found.points[found.main]).mean(axis=0)[dimensions:]
         self.experience, self.is_enrolling = len(points), False
+        self.remembered = 0
         return found
 
-    def learn(self, fingerprints: Fingerprints) -> None:
-        points, spreads, log_ratios = self._take_lessons()
+    def trust(self, point: np.ndarray, spread: float, distance: float) -> None:
+        """Learn from a consistent burst, once no suspicion is left."""
+        assert self.current
+        if len(self.lessons) < _MEMORY_BURSTS:
+            self.lessons.append((point, spread, distance))
+        if self.suspicion:
+            return
+        dimensions = self.current.dimensions
+        if not self.remembered:
+            self.recent = np.zeros((_RECENT_BURSTS, dimensions), np.float32)
+        self.recent[self.remembered % _RECENT_BURSTS] = point[:dimensions]
+        self.remembered += 1
+        if len(self.lessons) >= min(_LESSON_BURSTS, self.experience // 2):
+            self._learn(self.current)
+
+    def _learn(self, fingerprints: Fingerprints) -> None:
+        points, spreads, distances = self._take_lessons()
         count, dimensions = len(points), fingerprints.dimensions
         precisions = 1 / spreads
         before = fingerprints.learn(points, precisions * (count / precisions.sum()))
         share = count / (min(self.experience, 4 * _MEMORY_BURSTS) + count)
-        mean_log_ratio = float(log_ratios.sum()) / count
-        typical = math.exp(mean_log_ratio + self.log_scale) * float(spreads.sum()) / count
+        typical = float(distances.sum()) / count
         self.typical_distance += share * (typical - self.typical_distance)
-        self.log_scale = _bounded(self.log_scale + share * mean_log_ratio)
+        scale = math.exp(self.log_scale)
+        self.log_scale = _bounded(
+            math.log(scale + share * (float(distances @ precisions) / count - scale))
+        )
         deviations = np.abs(points[:, dimensions:] - before[:, dimensions:]).sum(axis=0) / count
         self.scatter += share * (deviations - self.scatter)
         self.experience += count
         if self.experience > 3 * _MEMORY_BURSTS and len(fingerprints.weights) > 1:
             fingerprints.drop_strays()
 
+    def distance_to_recent(self, embedding: np.ndarray) -> float:
+        return 1 - float(self.recent.dot(embedding).max()) if self.remembered else math.inf
+
     def loosen(self) -> None:
         """After a silence the channel has moved on, so trust the next bursts more than the last."""
         if self.current:
             self.current.weights = np.minimum(self.current.weights, ENROLMENT_BURSTS / 2)
         self.experience = min(self.experience, ENROLMENT_BURSTS)
-        self.log_scale = max(self.log_scale, 0.0)
+        self.log_scale = max(self.log_scale, _LOG_SCALE_AFTER_SILENCE)
 
     def start_enrolling(self) -> None:
         self.is_enrolling, self.suspicion, self.challenger = True, 0.0, None
@@ -149,11 +185,17 @@ class Track:
         else:
             self.challenger.learn(point[None], np.ones(1, np.float32))
 
-    def shifts(self) -> np.ndarray:
-        """The challenger's measurements less the enrolled ones."""
-        assert self.current and self.challenger
-        change = self.challenger.points[0] - self.current.points[self.current.main]
-        return change[self.current.dimensions :]
+    def challenger_shifts(self) -> np.ndarray:
+        assert self.challenger
+        return self._shifts(self.challenger.points[0])
+
+    def latest_shifts(self) -> np.ndarray:
+        return self._shifts(self.latest)
+
+    def _shifts(self, point: np.ndarray) -> np.ndarray:
+        """A point's measurements less the enrolled ones."""
+        assert self.current
+        return (point - self.current.points[self.current.main])[self.current.dimensions :]
 
     def accept_challenger(self) -> None:
         assert self.current and self.challenger

@@ -89,7 +89,7 @@ def draw(rng: Generator, count: int, kind: str | None = None) -> Transmitters:
         "bow_rad": normal(1.5) * by_kind(sometimes(0.6), 1.5, 1, 0.01),
         "settling_rad": normal(1.5) * sometimes(0.5) * by_kind(0.7, 1.5, 1, 0.01),
         "settling_s": spread(8e-6, 100e-6),
-        "droop": (spread(0.01, 0.2) - 0.02) * analogue,
+        "droop": spread(0.01, 0.2) * np.where(sometimes(0.25), -0.6, 1) * analogue,
         "droop_s": spread(15e-6, 500e-6),
     }
     return np.rec.fromarrays(list(fields.values()), names=list(fields))

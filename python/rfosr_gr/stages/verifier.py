@@ -30,14 +30,15 @@ from rfosr_gr.core.track import ENROLMENT_BURSTS, Fingerprints, Track
 MIN_SNR_DB = 8.0
 NEW_VISIT_S = 1200.0  # long enough to have landed and switched to the other transponder
 
-_DEFAULT_SPREAD = 0.02  # for a model that predicts none
+_DEFAULT_SPREAD = 0.05  # for a model that predicts none
 _SILENCE_S = 20.0
-_LESSON_BURSTS = 12
+_LEAST_DISTANCE = 1e-7
+_RECENT_WEIGHT = 2.0  # a lone burst is a worse reference than a centroid
 _YOUTH_MARGIN = 4.0  # over the bursts learnt from, added to a young track's cut-off
 _SAME_TRANSPONDER = 3.0  # typical distances between the fingerprints of two visits
 
 # Suspicion is a CUSUM of the evidence, in nats.
-_SUSPECT, _CHECK_RECEIVER, _MOST_SUSPICION = 5.0, 8.0, 25.0
+_SUSPECT, _CHECK_RECEIVER, _MOST_SUSPICION = 5.0, 8.0, 30.0
 _SITE_CHECK_S, _ACTIVE_S = 2.0, 10.0
 
 Judgement = tuple[str, float, float]  # verdict, distance, evidence
@@ -53,9 +54,9 @@ class Verifier:
         self._names = MEASUREMENTS if model.manifest.features["name"] == "mode_s" else ()
         self._receiver = json.loads(json.dumps(receiver or {}))  # as it will read back
         self._sample_rate: float | None = None
-        self._started = time.time()
+        self._started = int(time.time())
         self._dimensions = 0
-        self._next_check = -math.inf
+        self._last_check = -math.inf
         self._is_storage_failing = False
         self._findings: list[Event] = []
 
@@ -81,10 +82,12 @@ class Verifier:
             names, *(each.tolist() for each in (is_sound, times, spreads, snr_bins)), strict=True
         )
         for index, (name, sound, now, spread, snr_bin) in enumerate(details):
-            if now >= self._next_check:
+            if not 0 <= now - self._last_check < _SITE_CHECK_S:
                 self._check_site(now)
             if sound and name:
-                judgements.append(self._judge(name, now, points[index], spread, snr_bin))
+                judgements.append(
+                    self._judge(self._visited(name, now), points[index], spread, snr_bin)
+                )
             else:
                 judgements.append((UNRELIABLE, math.nan, math.nan))
             if self._findings:
@@ -93,85 +96,80 @@ class Verifier:
         bursts["track"], bursts["findings"] = names, findings
         return bursts
 
-    def _judge(
-        self, name: str, now: float, point: np.ndarray, spread: float, snr_bin: int
-    ) -> Judgement:
-        gallery, site = self.gallery, self.gallery.calibration
-        track = gallery.tracks.get(name) or gallery.admit(name, now)
-        if now - track.last_seen > NEW_VISIT_S or (
-            track.era != gallery.era and not track.is_enrolling
-        ):
+    def _visited(self, name: str, now: float) -> Track:
+        track = self.gallery.tracks.get(name) or self.gallery.admit(name, now)
+        silence = now - track.last_seen
+        is_outdated = track.era != self.gallery.era and not track.is_enrolling
+        if silence > NEW_VISIT_S or is_outdated:
             track.start_enrolling()
-        elif now - track.last_seen > _SILENCE_S:
+        elif silence > _SILENCE_S:
             track.loosen()
         track.last_seen = now
         track.bursts += 1
+        return track
+
+    def _judge(self, track: Track, point: np.ndarray, spread: float, snr_bin: int) -> Judgement:
+        site, embedding = self.gallery.calibration, point[: self._dimensions]
+        track.latest = point = point.copy()  # a view would keep the whole batch alive
         spread *= math.exp(site.corrections[snr_bin])
-        current = track.current
-        if current is None:
+        if track.current is None:
             self._enrol(track, point, spread)
             return LEARNING, math.nan, math.nan
 
-        distance = max(1 - max(current.centroids.dot(point[: self._dimensions]).tolist()), 1e-7)
+        distance = max(1 - max(track.current.centroids.dot(embedding).tolist()), _LEAST_DISTANCE)
         site_log_ratio = math.log(distance / spread)
         log_ratio = site_log_ratio - track.log_scale
-        excess = (
-            log_ratio
-            - site.cut_offs[snr_bin]
-            - _YOUTH_MARGIN / max(track.experience, ENROLMENT_BURSTS)
-        )
+        youth = _YOUTH_MARGIN / max(track.experience, ENROLMENT_BURSTS)
+        excess = log_ratio - site.cut_offs[snr_bin] - youth
         if track.is_enrolling:
             self._enrol(track, point, spread)
             return (CONSISTENT if excess <= 0 else LEARNING), distance, math.nan
 
+        if excess > -1:  # echoes change gradually, and a takeover at once
+            nearest = max(_RECENT_WEIGHT * track.distance_to_recent(embedding), _LEAST_DISTANCE)
+            excess += min(math.log(nearest / distance), 0)
         evidence = evidence_for(excess)
         if track.suspicion < _SUSPECT:
             site.observe(snr_bin, site_log_ratio, log_ratio)
         if evidence > 0 or track.suspicion > 0:
-            self._suspect(track, now, point, evidence, excess > 0)
-        if track.suspicion < _SUSPECT and excess <= 0 and not track.is_enrolling:
-            track.lessons.append((point.copy(), spread, log_ratio))
-            if (
-                len(track.lessons) >= min(_LESSON_BURSTS, track.experience // 2)
-                and not track.suspicion
-            ):
-                track.learn(current)
+            self._suspect(track, point, evidence)
         if track.is_enrolling:  # this burst showed that the receiver has changed
             return LEARNING, distance, math.nan
-        return (ABNORMAL if excess > 0 else CONSISTENT), distance, evidence
+        if excess > 0:
+            return ABNORMAL, distance, evidence
+        if track.suspicion < _SUSPECT:
+            track.trust(point, spread, distance)
+        return CONSISTENT, distance, evidence
 
-    def _suspect(
-        self, track: Track, now: float, point: np.ndarray, evidence: float, is_abnormal: bool
-    ) -> None:
-        if not track.suspicion:
-            track.suspect_since, track.challenger = now, None
-        before = track.suspicion
+    def _suspect(self, track: Track, point: np.ndarray, evidence: float) -> None:
+        now, before = track.last_seen, track.suspicion
         track.suspicion = min(max(before + evidence, 0.0), _MOST_SUSPICION)
-        if not track.suspicion:
-            track.challenger = None
-        elif is_abnormal or (evidence > 0 and track.challenger is None):
-            track.challenge(point, self._dimensions)
-        if track.suspicion >= _SUSPECT or len(track.lessons) > 4 * _LESSON_BURSTS:
-            track.lessons.clear()  # what led up to this may be the spoofer's too
-        if evidence <= 0 or before >= _MOST_SUSPICION:
+        if not (before and track.suspicion):
+            track.suspect_since, track.challenger = now, None
+        if evidence <= 0:
             return
-        if track.suspicion >= _CHECK_RECEIVER:
-            heard = self.gallery.heard_since(track.suspect_since)
-            if site_checks.has_receiver_changed(heard, now, has_carrier=bool(self._names)):
-                self._begin_era("many tracks moved at once", now)
-                return
-        if track.suspicion >= _SUSPECT:
+        track.challenge(point, self._dimensions)
+        if track.suspicion < _SUSPECT:
+            return
+        track.lessons.clear()  # what led up to this may be the spoofer's too
+        if before >= _MOST_SUSPICION - _SUSPECT:  # the alarm is long out
+            return
+        if track.suspicion >= _CHECK_RECEIVER and site_checks.has_receiver_changed(
+            track, self.gallery.heard_since(track.suspect_since), has_carrier=bool(self._names)
+        ):
+            self._begin_era("many tracks moved at once", now)
+        else:
             self._findings.append({"event": "moved", "moved": self._moved(track)})
 
     def _moved(self, track: Track) -> dict[str, float]:
         """The measurements that moved beyond their scatter, furthest first; at least one."""
-        shifts = track.shifts()[: len(self._names)]
+        shifts = track.challenger_shifts()[: len(self._names)]
         sizes = np.abs(shifts) / (track.scatter[: len(self._names)] + 1e-6)
         order = np.argsort(-sizes)[: max(int((sizes > 3).sum()), 1)]
         return {self._names[index]: float(f"{shifts[index]:.3g}") for index in order}
 
     def _enrol(self, track: Track, point: np.ndarray, spread: float) -> None:
-        track.lessons.append((point.copy(), spread, 0.0))
+        track.lessons.append((point, spread, 0.0))
         if len(track.lessons) < ENROLMENT_BURSTS:
             return
         found = track.enrolment(self._dimensions)
@@ -191,7 +189,8 @@ class Verifier:
             self._notice(
                 f"{track.name} is back with another transmitter, taken as its second transponder"
             )
-        # A third is not enrolled, so its next bursts are abnormal.
+        else:  # a third is not enrolled, so its next bursts are abnormal
+            track.log_scale = 0.0
 
     def _note_receiver(self, sample_rate: float) -> None:
         if sample_rate != self._sample_rate:
@@ -205,17 +204,14 @@ class Verifier:
         """Have every track enrol again, but for those that were already under attack."""
         self.gallery.era += 1
         for track in self.gallery.tracks.values():
-            if (
-                track.suspicion >= _MOST_SUSPICION / 2
-                and now - track.suspect_since > _SITE_CHECK_S * 2
-            ):
+            if track.suspicion >= _CHECK_RECEIVER and now - track.suspect_since > _SITE_CHECK_S * 2:
                 track.era = self.gallery.era
             else:
                 track.start_enrolling()
         self._findings.append({"event": "receiver_change", "reason": reason})
 
     def _check_site(self, now: float) -> None:
-        self._next_check = now + _SITE_CHECK_S
+        self._last_check = now
         active = self.gallery.heard_since(now - _ACTIVE_S)
         self._findings += [
             {

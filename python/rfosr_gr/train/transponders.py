@@ -20,7 +20,7 @@ _PROTOTYPE_WEIGHT, _CONSISTENCY_WEIGHT, _SPREAD_WEIGHT = 0.5, 0.5, 0.1
 _SMOOTHING = 0.01
 
 
-def train_adsb_model(out: Path, seed: int = 0, sites: int = 2000, epochs: int = 8) -> None:
+def train_adsb_model(out: Path, seed: int = 0, sites: int = 2400, epochs: int = 10) -> None:
     rng = np.random.default_rng([seed, 1090])
     features = [site_features(rng) for _ in track(range(sites), "Simulating sites")]
     fit(torch.from_numpy(np.stack(features)), seed, epochs).save(out)
