@@ -73,12 +73,15 @@ def data_sets(folder: Path) -> list[Row]:
         rows += [
             timed("embed", on, known, "--out", folder / "rows.npy", "--overwrite"),
             timed("train", on, known, "--out", model, "--overwrite"),
-            timed("evaluate", on, model, known, "--out", folder / "report", "--overwrite"),
+            timed(
+                "evaluate", on, known, "--model", model, "--out", folder / "report", "--overwrite"
+            ),
             timed(
                 "enroll",
                 f"{20 * each:,} bursts",
-                model,
                 new,
+                "--model",
+                model,
                 "--out",
                 folder / "more",
                 "--overwrite",

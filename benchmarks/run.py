@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Runs the named benchmarks, each in a process of its own; with no name, those that measure speed."""
+"""Runs the named benchmarks, each in its own process; with no name, those that measure speed."""
 
 import os
 import subprocess

@@ -12,6 +12,7 @@ constexpr int frame_span = 2 * max_chips;
 constexpr int block = 8192, margin = frame_span + 96;
 constexpr int window = margin + block + margin;
 
+constexpr double snr_bandwidth = 2.4e6;     // Hz
 constexpr int max_depth = 3;                // frames lying on top of each other
 constexpr int max_attempts_per_block = 256; // bounds the time that a jammer can cost
 constexpr float harmful_overlap = 0.1f;     // relative amplitude
@@ -29,6 +30,19 @@ RFOSR_VECTORISED bool is_clipped(const Sample* samples, std::size_t count)
 }
 
 } // namespace
+
+double Burst::power_db() const
+{
+    // Noise lifts a mean magnitude.
+    const double noise_power = double(noise) * noise + 1e-30;
+    return 10 * std::log10(std::max(double(amplitude) * amplitude - noise_power / 2, noise_power));
+}
+
+double Burst::snr_db() const
+{
+    return power_db() -
+           10 * std::log10((double(noise) * noise + 1e-30) * snr_bandwidth / chip_rate);
+}
 
 Finder::Finder(double sample_rate)
     : d_chip_width(samples_per_chip(sample_rate)), d_demodulator(sample_rate),
@@ -221,7 +235,9 @@ void Finder::keep(const Reception& reception)
                  reception.amplitude,
                  d_floor.noise,
                  reception.is_uneven,
-                 is_clipped(samples, count) };
+                 is_clipped(samples, count),
+                 std::max(reception.start + double(d_first_sample) - 0.5, 0.0) /
+                     (d_chip_width * chip_rate) };
     for (Sample& sample : burst.samples)
         sample -= d_floor.offset;
 

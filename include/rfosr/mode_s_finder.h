@@ -15,6 +15,10 @@ struct Burst {
     std::vector<Sample> samples; // with the DC offset removed
     float amplitude, noise;      // after the chip's matched filter
     bool overlapped, clipped;
+    double time; // of the preamble's leading edge, in seconds
+
+    double power_db() const;
+    double snr_db() const; // in 2.4 MHz, whatever the sample rate
 };
 
 // Finds Mode S frames in a stream. It works in fixed blocks counted from the start of the run, so

@@ -3,10 +3,10 @@
 
 #include <complex>
 
-// Compiles a function for AVX2 and for the baseline, and picks one when the library loads.
+// Compiles a function for AVX-512, AVX2 and the baseline, and picks one when the library loads.
 // 64-bit ARM always has NEON, so it needs no dispatch.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define RFOSR_VECTORISED __attribute__((target_clones("avx2", "default")))
+#define RFOSR_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define RFOSR_VECTORISED
 #endif

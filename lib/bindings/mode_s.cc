@@ -16,12 +16,12 @@ using namespace rfosr::mode_s;
 template <typename Read>
 auto column(const std::vector<Burst>& bursts, Read read)
 {
-    std::vector<decltype(read(bursts[0]))> values(bursts.size());
-    std::transform(bursts.begin(), bursts.end(), values.begin(), read);
-    return to_array(std::move(values));
+    py::array_t<decltype(read(bursts[0]))> values(py::ssize_t(bursts.size()));
+    std::transform(bursts.begin(), bursts.end(), values.mutable_data(), read);
+    return values;
 }
 
-py::dict to_columns(const std::vector<Burst>& bursts)
+py::tuple to_columns(const std::vector<Burst>& bursts)
 {
     std::vector<std::int64_t> bounds{ 0 };
     for (const Burst& burst : bursts)
@@ -37,20 +37,16 @@ py::dict to_columns(const std::vector<Burst>& bursts)
         std::snprintf(address, sizeof address, "%06X", unsigned(burst.frame.address));
         identities.append(address);
     }
-    const auto flags = [&](bool Burst::*flag) {
-        return column(bursts, [&](const Burst& burst) { return std::uint8_t(burst.*flag); });
-    };
-    using namespace py::literals;
-    return py::dict(
-        "samples"_a = samples, "bounds"_a = to_array(std::move(bounds)), "frame"_a = frames,
-        "identity"_a = identities,
-        "start"_a = column(bursts, [](const Burst& burst) { return burst.start; }),
-        "start_offset"_a = column(bursts, [](const Burst& burst) { return burst.first_sample; }),
-        "amplitude"_a = column(bursts, [](const Burst& burst) { return double(burst.amplitude); }),
-        "noise"_a = column(bursts, [](const Burst& burst) { return double(burst.noise); }),
-        "corrected"_a =
-            column(bursts, [](const Burst& burst) { return std::int64_t(burst.frame.corrected); }),
-        "overlapped"_a = flags(&Burst::overlapped), "clipped"_a = flags(&Burst::clipped));
+    py::dict columns;
+    const auto add = [&](const char* name, auto read) { columns[name] = column(bursts, read); };
+    add("t", [](const Burst& burst) { return burst.time; });
+    add("start_offset", [](const Burst& burst) { return burst.first_sample; });
+    add("pwr_db", [](const Burst& burst) { return burst.power_db(); });
+    add("snr_db", [](const Burst& burst) { return burst.snr_db(); });
+    add("corrected", [](const Burst& burst) { return std::int64_t(burst.frame.corrected); });
+    add("overlapped", [](const Burst& burst) { return burst.overlapped; });
+    add("clipped", [](const Burst& burst) { return burst.clipped; });
+    return py::make_tuple(samples, to_array(std::move(bounds)), columns, frames, identities);
 }
 
 // Anything but 7 or 14 bytes gives a frame with no bits.

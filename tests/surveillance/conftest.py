@@ -7,7 +7,7 @@ from rfosr_gr.stages.surveillance import Surveillance
 
 @pytest.fixture(scope="session")
 def watch():
-    """Run batches through the stages, as if they began `hour` hours into a day; gives the events."""
+    """Run batches through the stages, as if they began at this hour; gives the events."""
 
     def run(batches, hour=0, **settings):
         surveillance, events = Surveillance(**settings), []

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Mode S frames from samples."""
 
-from typing import Any
-
 import numpy as np
 
 from rfosr_gr import _kernels
@@ -10,9 +8,6 @@ from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
 
 LEAD_S = 1e-6  # a burst's samples begin this long before its preamble
-
-# The chip's matched filter passes 2 MHz of noise; SNR is stated in 2.4 MHz at every rate.
-_SNR_BANDWIDTH_DB = 10 * np.log10(2.4 / 2.0)
 
 
 def check_rate(sample_rate: float) -> None:
@@ -38,14 +33,8 @@ class ModeSFinder:
     def flush(self) -> Bursts:
         return self._batch(self._kernel.flush())
 
-    def _batch(self, found: dict[str, Any]) -> Bursts:
-        bursts = Bursts(found.pop("samples"), found.pop("bounds"), self._sample_rate)
-        # The kernel puts sample n between n and n + 1; it was taken at time n.
-        bursts["t"] = np.maximum(found.pop("start") - 0.5, 0) / self._sample_rate
-        power, noise = found.pop("amplitude") ** 2, found.pop("noise") ** 2 + 1e-30
-        signal = np.maximum(power - noise / 2, noise)  # noise lifts a mean magnitude
-        bursts["pwr_db"] = 10 * np.log10(signal)
-        bursts["snr_db"] = 10 * np.log10(signal / noise) - _SNR_BANDWIDTH_DB
-        for name, values in found.items():
-            bursts[name] = values
+    def _batch(self, found: tuple) -> Bursts:
+        samples, bounds, columns, frames, identities = found
+        bursts = Bursts(samples, bounds, self._sample_rate, columns)
+        bursts["frame"], bursts["identity"] = frames, identities
         return bursts
