@@ -5,15 +5,37 @@
 #include <cmath>
 
 namespace rfosr {
+namespace {
+
+bool is_valid(float value) { return std::fabs(value) <= 1e9f; }
+
+} // namespace
 
 RFOSR_VECTORISED
 void copy_valid(const Sample* __restrict samples, std::size_t count, Sample* __restrict copy)
 {
-    constexpr float max_amplitude = 1e9f;
     const float* from = reinterpret_cast<const float*>(samples);
     float* to = reinterpret_cast<float*>(copy);
     for (std::size_t i = 0; i < 2 * count; ++i)
-        to[i] = std::fabs(from[i]) <= max_amplitude ? from[i] : 0.0f;
+        to[i] = is_valid(from[i]) ? from[i] : 0.0f;
+}
+
+RFOSR_VECTORISED
+std::size_t zero_invalid(Sample* samples, std::size_t count)
+{
+    const float* parts = reinterpret_cast<const float*>(samples);
+    int has_invalid = 0;
+    for (std::size_t i = 0; i < 2 * count; ++i)
+        has_invalid |= !is_valid(parts[i]);
+
+    std::size_t zeroed = 0;
+    for (std::size_t i = 0; has_invalid && i < count; ++i) {
+        if (!is_valid(samples[i].real()) || !is_valid(samples[i].imag())) {
+            samples[i] = 0;
+            ++zeroed;
+        }
+    }
+    return zeroed;
 }
 
 void BurstBuffer::append(const Sample* samples, std::size_t count)

@@ -30,6 +30,9 @@ struct FoundBursts {
 // A value that is NaN, infinite or large enough to overflow a sum of powers is copied as zero.
 void copy_valid(const Sample* samples, std::size_t count, Sample* copy);
 
+// Zeroes each sample that has such a value, and returns how many there were.
+std::size_t zero_invalid(Sample* samples, std::size_t count);
+
 // The recent valid samples of a run, from which a finder cuts its bursts.
 class BurstBuffer {
 public:

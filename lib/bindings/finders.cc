@@ -54,6 +54,12 @@ void bind_finders(py::module_& module)
 {
     using namespace py::literals;
     PYBIND11_NUMPY_DTYPE(Detection, start, end, onset, power, noise, cut_short);
+    module.def(
+        "zero_invalid",
+        [](py::array_t<Sample, py::array::c_style> samples) {
+            return zero_invalid(samples.mutable_data(), static_cast<std::size_t>(samples.size()));
+        },
+        "samples"_a.noconvert());
     bind_finder<EnergyFinder>(module, "EnergyFinder")
         .def(py::init(&make_energy_finder), "on"_a, "off"_a, "max_gap"_a, "min_length"_a,
              "max_length"_a, "pad_before"_a, "pad_after"_a);

@@ -62,6 +62,10 @@ std::size_t check_finder(Finder finder, Scenario& scenario, const Samples& patte
 {
     const int piece_size = 1 + scenario.count(10000);
     const Samples samples = scenario.signal(4e6, pattern);
+    Samples valid = samples;
+    zero_invalid(valid.data(), valid.size());
+    REQUIRE(is_finite(valid));
+
     const FoundBursts whole = find_all(finder, samples, samples.size());
     const FoundBursts pieced = find_all(finder, samples, piece_size);
     REQUIRE(is_finite(whole.samples) && whole.samples == pieced.samples);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Streams the samples of a recording through two reused buffers."""
+"""Streams the samples of a recording through reused buffers."""
 
 import lzma
 import tarfile
@@ -70,7 +70,8 @@ class Recording:
 
     def chunks(self, size: int = CHUNK_SAMPLES) -> Iterator[Chunk]:
         """The samples, at most `size` at a time. Each chunk overwrites the one before it."""
-        raw, samples = np.empty(size * self.format.size, np.uint8), np.empty(size, np.complex64)
+        samples = np.empty(size, np.complex64)
+        raw = self.format.buffer_for(samples)
         self.invalid_samples = 0
         is_empty = True
         with reading(self.name), self.layout.open() as file:

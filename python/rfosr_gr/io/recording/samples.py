@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfosr_gr import _kernels
 from rfosr_gr.core.errors import InputError
-
-MAX_AMPLITUDE = 1e9  # a larger float is damage, and its power would overflow the kernels' sums
 
 _EXTENSIONS = {
     "cu8": (".cu8", ".u8", ".complex16u"),
@@ -55,6 +54,12 @@ class SampleFormat(NamedTuple):
         """Bytes in one complex sample."""
         return self.bits // 4
 
+    def buffer_for(self, samples: np.ndarray) -> np.ndarray:
+        """Bytes to read into and then decode to `samples`: their own, if that spares a copy."""
+        if self.kind == "f" and np.dtype(self._dtype) == np.float32:
+            return samples.view(np.uint8)
+        return np.empty(len(samples) * self.size, np.uint8)
+
     @property
     def _dtype(self) -> str:
         return f"{'>' if self.is_big_endian else '<'}{self.kind}{self.bits // 8}"
@@ -69,7 +74,7 @@ class SampleFormat(NamedTuple):
         if self.kind == "f":
             with np.errstate(over="ignore", invalid="ignore"):
                 np.copyto(parts, raw.view(self._dtype))
-                return _zero_invalid(out)
+            return _kernels.zero_invalid(out)
         if self.bits == 24:
             triples = raw.reshape(-1, 3)
             np.add(triples[:, 1:].view("<i2")[:, 0] * np.float32(256), triples[:, 0], out=parts)
@@ -93,13 +98,3 @@ class SampleFormat(NamedTuple):
         limits = np.iinfo(self._dtype)
         np.clip(scaled, limits.min, limits.max, out=scaled)
         return np.rint(scaled, out=scaled).astype(self._dtype)
-
-
-def _zero_invalid(samples: np.ndarray) -> int:
-    parts = samples.view(np.float32)
-    if parts.min(initial=0) >= -MAX_AMPLITUDE and parts.max(initial=0) <= MAX_AMPLITUDE:
-        return 0  # a NaN fails both comparisons
-    is_valid = np.abs(parts) <= MAX_AMPLITUDE
-    is_invalid = ~(is_valid[::2] & is_valid[1::2])
-    samples[is_invalid] = 0
-    return int(np.count_nonzero(is_invalid))
