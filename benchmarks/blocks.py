@@ -17,8 +17,7 @@ import onnxruntime
 import pmt
 import torch
 from gnuradio import blocks, gr
-from rich.console import Console
-from rich.table import Table
+from measure import Row, print_rows
 from torch import nn
 
 import rfosr_gr
@@ -152,7 +151,7 @@ def jobs(path: Path) -> dict[str, Job]:
     }
 
 
-def run() -> list[dict[str, Any]]:
+def run() -> list[Row]:
     """The median of several rounds, in each of which every job runs once."""
     with TemporaryDirectory() as folder:
         named = jobs(Path(folder) / "sky.cf32")
@@ -178,11 +177,7 @@ def _timed(work: Callable[[], int]) -> tuple[int, float, float]:
 
 
 def main() -> None:
-    rows = run()
-    table = Table(*rows[0], box=None)
-    for name, *figures in map(dict.values, rows):
-        table.add_row(name, *(f"{x:,.0f}" if x > 100 else f"{x:.2f}" for x in figures))
-    Console(width=130).print(table)
+    print_rows(run())
 
 
 if __name__ == "__main__":

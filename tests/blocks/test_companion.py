@@ -71,7 +71,7 @@ def events(path, kind):
 
 
 def replayed(sky):
-    return f"type=soapy,driver=replay,file={sky.path.with_suffix('.sigmf-data')}"
+    return replay_radio.source("uhd", sky.path.with_suffix(".sigmf-data")).removeprefix("uhd:")
 
 
 def test_the_recording_example(workshop, sky, tmp_path):

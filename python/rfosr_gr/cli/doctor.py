@@ -52,9 +52,10 @@ print("the shipped ADS-B model,", Classifier(Model.load()).model.digest[:12])
 _BLOCK_PATHS = """
 import gi
 gi.require_version("Gtk", "3.0")
-from gnuradio import gr
-from gnuradio.grc.core.Config import Config
-print(*Config(gr.version(), prefs=gr.prefs()).block_paths, sep="\\n")
+from gnuradio import gr, grc
+for scope in ("local", "global"):
+    print(gr.prefs().get_string("grc", f"{scope}_blocks_path", ""))
+print(gr.prefix() + "/share/gnuradio/grc/blocks")
 """
 
 
@@ -162,8 +163,9 @@ def _companion() -> Finding:
     if not searched.passed:
         cure = "to use it, install Debian's gir1.2-gtk-3.0 or conda-forge's gnuradio-grc"
         return Finding(NOTE, "Companion", searched.error, cure)
-    for folder in searched.output.splitlines():
-        if (Path(folder) / BLOCK_FILE).is_file():
+    paths = [os.environ.get("GRC_BLOCKS_PATH", ""), *searched.output.splitlines()]
+    for folder in os.pathsep.join(paths).split(os.pathsep):
+        if folder and (Path(folder) / BLOCK_FILE).is_file():
             return Finding(OK, "Companion", f"it finds the blocks in {folder}")
     try:
         folder = str(blocks_folder())
