@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 
 SNR_BINS = 12
 SNR_BIN_DB = 4
+SETTLED_BURSTS = 30  # learnt since a track was enrolled, or last silent
 
-_LEAST_CUT_OFF = 1.55  # set on simulated tracks, so that echoes which last for seconds stay below
+_LEAST_CUT_OFF = 1.3  # set on simulated tracks, so that echoes which last for seconds stay below
 _MOST_CUT_OFF = 2.6
 _ABNORMAL_SHARE = 0.005  # of honest bursts; where more are, the cut-off rises
 _ROUGHER_SHARE = 0.25  # of the site's bursts lie further out than the corrected expectation
-_CORRECTION_RANGE = (-1.3, 1.5)
+_CORRECTION_RANGE = (-1.0, 1.5)
 _STEP = 0.01
 
 # A spoofer may send only some of a track's bursts, so a sound burst says little against one; and
@@ -36,6 +37,13 @@ class SiteCalibration:
 
     corrections: list[float] = field(default_factory=lambda: [0.0] * SNR_BINS)
     cut_offs: list[float] = field(default_factory=lambda: [_LEAST_CUT_OFF] * SNR_BINS)
+
+    def factor(self, snr_bin: int, experience: int) -> float:
+        """On the model's expected distance, which allows for a new channel. A calm site may ask for
+        less, but only of a track that has been followed for a while.
+        """
+        correction = self.corrections[snr_bin]
+        return math.exp(max(correction, correction * min(experience / SETTLED_BURSTS, 1)))
 
     def observe(self, snr_bin: int, site_log_ratio: float, track_log_ratio: float) -> None:
         correction, cut_off = self.corrections[snr_bin], self.cut_offs[snr_bin]

@@ -17,10 +17,10 @@ MAX_FINGERPRINTS = 4
 _MEMORY_BURSTS = 40  # a fingerprint follows drift with about this lag
 _LESSON_BURSTS, _RECENT_BURSTS = 12, 32
 _CHALLENGE_BURSTS = 4
+_SLIGHT_SUSPICION = 1.5  # nats: less than one plainly abnormal burst gives
 _JOIN_RATIO = 5.0  # at enrolment, a burst this many spreads from every fingerprint starts another
 _NEAREST_SHARE = 0.6  # a nearest neighbour among ten lies at this share of the typical distance
 _LOG_SCALE_RANGE = (0.0, 2.0)  # a calm spell must not leave a track too strict for a rough one
-_LOG_SCALE_AFTER_SILENCE = 0.5
 
 
 @dataclass
@@ -38,7 +38,8 @@ class Fingerprints:
     def cluster(cls, points: np.ndarray, spreads: np.ndarray, dimensions: int) -> Fingerprints:
         embeddings = points[:, :dimensions]
         ratios = (1 - embeddings @ embeddings.T) / (spreads + spreads[:, None])
-        free, groups = np.ones(len(points), bool), []
+        free = np.ones(len(points), bool)
+        groups: list[np.ndarray] = []
         while free.any() and len(groups) < MAX_FINGERPRINTS:
             is_near = (ratios < _JOIN_RATIO) & free & free[:, None]
             groups.append(is_near[is_near.sum(axis=1).argmax()])
@@ -133,18 +134,18 @@ class Track:
         return found
 
     def trust(self, point: np.ndarray, spread: float, distance: float) -> None:
-        """Learn from a consistent burst, once no suspicion is left."""
+        """Learn from a consistent burst, once suspicion has all but gone."""
         assert self.current
         if len(self.lessons) < _MEMORY_BURSTS:
             self.lessons.append((point, spread, distance))
-        if self.suspicion:
+        if self.suspicion > _SLIGHT_SUSPICION:
             return
         dimensions = self.current.dimensions
         if not self.remembered:
             self.recent = np.zeros((_RECENT_BURSTS, dimensions), np.float32)
         self.recent[self.remembered % _RECENT_BURSTS] = point[:dimensions]
         self.remembered += 1
-        if len(self.lessons) >= min(_LESSON_BURSTS, self.experience // 2):
+        if len(self.lessons) >= min(_LESSON_BURSTS, 2 + self.experience // 3):
             self._learn(self.current)
 
     def _learn(self, fingerprints: Fingerprints) -> None:
@@ -152,7 +153,7 @@ class Track:
         count, dimensions = len(points), fingerprints.dimensions
         precisions = 1 / spreads
         before = fingerprints.learn(points, precisions * (count / precisions.sum()))
-        share = count / (min(self.experience, 4 * _MEMORY_BURSTS) + count)
+        share = count / (min(self.experience, 4 * _MEMORY_BURSTS) + ENROLMENT_BURSTS + count)
         typical = float(distances.sum()) / count
         self.typical_distance += share * (typical - self.typical_distance)
         scale = math.exp(self.log_scale)
@@ -172,8 +173,7 @@ class Track:
         """After a silence the channel has moved on, so trust the next bursts more than the last."""
         if self.current:
             self.current.weights = np.minimum(self.current.weights, ENROLMENT_BURSTS / 2)
-        self.experience = min(self.experience, ENROLMENT_BURSTS)
-        self.log_scale = max(self.log_scale, _LOG_SCALE_AFTER_SILENCE)
+        self.experience = 0
 
     def start_enrolling(self) -> None:
         self.is_enrolling, self.suspicion, self.challenger = True, 0.0, None

@@ -5,6 +5,8 @@ The ranges cover the tolerances of ICAO Annex 10 (carrier ±1 MHz, width ±50 ns
 decay 50 to 200 ns, 2 dB between pulses) and reach somewhat beyond them.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.random import Generator
 
@@ -17,7 +19,7 @@ SHAPE_LEAD_S = 1.5e-6  # from the start of a tabulated shape to the pulse's nomi
 SHAPE_TIMES_S = np.arange(SHAPE_POINTS) / SHAPE_RATE - SHAPE_LEAD_S
 SHAPE_FREQUENCIES = np.fft.fftfreq(SHAPE_POINTS, 1 / SHAPE_RATE)
 
-Transmitters = np.recarray
+Transmitters: TypeAlias = np.recarray
 """One record a transmitter, with the fields that `draw` gives it."""
 
 

@@ -90,7 +90,7 @@ class AlarmDetector:
         thresholds = self._thresholds(times, np.isfinite(values))
 
         places = {stream: place for place, stream in enumerate(dict.fromkeys(streams))}
-        states = [self._states.pop(stream, None) or self._test.new_state() for stream in places]
+        states = [self._states.pop(stream, []) or self._test.new_state() for stream in places]
         indices = np.array([places[stream] for stream in streams])
         statistics, onsets = self._test.update(states, indices, values, times, thresholds).T
         self._states.update(zip(places, states, strict=True))

@@ -13,7 +13,7 @@ from rfosr_gr.adsb.claims import track_names
 from rfosr_gr.adsb.features import MEASUREMENTS
 from rfosr_gr.core import site_checks
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.calibration import SNR_BIN_DB, SNR_BINS, evidence_for
+from rfosr_gr.core.calibration import SETTLED_BURSTS, SNR_BIN_DB, SNR_BINS, evidence_for
 from rfosr_gr.core.errors import InputError, StorageError
 from rfosr_gr.core.gallery import Gallery
 from rfosr_gr.core.keys import (
@@ -34,7 +34,6 @@ _DEFAULT_SPREAD = 0.05  # for a model that predicts none
 _SILENCE_S = 20.0
 _LEAST_DISTANCE = 1e-7
 _RECENT_WEIGHT = 2.0  # a lone burst is a worse reference than a centroid
-_YOUTH_MARGIN = 4.0  # over the bursts learnt from, added to a young track's cut-off
 _SAME_TRANSPONDER = 3.0  # typical distances between the fingerprints of two visits
 
 # Suspicion is a CUSUM of the evidence, in nats.
@@ -111,7 +110,7 @@ class Verifier:
     def _judge(self, track: Track, point: np.ndarray, spread: float, snr_bin: int) -> Judgement:
         site, embedding = self.gallery.calibration, point[: self._dimensions]
         track.latest = point = point.copy()  # a view would keep the whole batch alive
-        spread *= math.exp(site.corrections[snr_bin])
+        spread *= site.factor(snr_bin, 0 if track.is_enrolling else track.experience)
         if track.current is None:
             self._enrol(track, point, spread)
             return LEARNING, math.nan, math.nan
@@ -119,8 +118,7 @@ class Verifier:
         distance = max(1 - max(track.current.centroids.dot(embedding).tolist()), _LEAST_DISTANCE)
         site_log_ratio = math.log(distance / spread)
         log_ratio = site_log_ratio - track.log_scale
-        youth = _YOUTH_MARGIN / max(track.experience, ENROLMENT_BURSTS)
-        excess = log_ratio - site.cut_offs[snr_bin] - youth
+        excess = log_ratio - site.cut_offs[snr_bin]
         if track.is_enrolling:
             self._enrol(track, point, spread)
             return (CONSISTENT if excess <= 0 else LEARNING), distance, math.nan
@@ -129,7 +127,7 @@ class Verifier:
             nearest = max(_RECENT_WEIGHT * track.distance_to_recent(embedding), _LEAST_DISTANCE)
             excess += min(math.log(nearest / distance), 0)
         evidence = evidence_for(excess)
-        if track.suspicion < _SUSPECT:
+        if track.suspicion < _SUSPECT and track.experience >= SETTLED_BURSTS:
             site.observe(snr_bin, site_log_ratio, log_ratio)
         if evidence > 0 or track.suspicion > 0:
             self._suspect(track, point, evidence)

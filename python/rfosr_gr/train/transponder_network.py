@@ -11,7 +11,7 @@ from torch.nn import functional
 from rfosr_gr.adsb.features import FEATURES
 
 _WIDTH, _DIMENSIONS = 256, 32
-_INPUT_NOISE, _WRONG_SHARE = 0.05, 0.01  # in standard deviations; of inputs
+_INPUT_NOISE, _WRONG_SHARE = 0.1, 0.02  # in standard deviations; of inputs
 _CARRIER_PERIODS_KHZ = (1000.0, 250.0, 100.0, 40.0)  # each divides its 1 MHz ambiguity
 _IN_PULSE_PERIODS_KHZ = (4000.0, 1000.0)
 
@@ -61,7 +61,7 @@ def conditioned(features: Tensor) -> Tensor:
     between_pulses = torch.cat(
         [
             _circles(carrier, _CARRIER_PERIODS_KHZ),
-            _compressed((in_pulse - carrier) / 100),
+            _compressed(2 * _circles(in_pulse - carrier, _CARRIER_PERIODS_KHZ[:1])),
             _compressed((column(_LATER_CARRIER) - carrier) * column(_IS_LONG) / 4),
             _compressed(features[:, _BOWS] * 4),
         ],

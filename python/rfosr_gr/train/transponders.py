@@ -16,7 +16,7 @@ from rfosr_gr.train.transponder_network import TransponderNetwork
 from rfosr_gr.train.transponder_sites import SITE_SHAPE, TRANSMITTERS, site_features
 
 _HARDNESS = 8.0
-_PROTOTYPE_WEIGHT, _CONSISTENCY_WEIGHT, _SPREAD_WEIGHT = 0.5, 0.5, 0.1
+_PROTOTYPE_WEIGHT, _CONSISTENCY_WEIGHT, _SPREAD_WEIGHT = 0.1, 0.2, 0.1
 _SMOOTHING = 0.01
 
 
