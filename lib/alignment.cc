@@ -28,7 +28,8 @@ float fit(const float* levels, const Frame& known)
     float contrast = 0;
     for (int index = 0; index < short_bits; ++index) {
         const float one = levels[2 * chips_in(index)] - levels[2 * chips_in(index) + 2];
-        contrast += (known.bits == 0 ? std::abs(one) : known.bit(index) ? one : -one) / short_bits;
+        contrast +=
+            (known.bits == 0 ? std::abs(one) : one * float(2 * known.bit(index) - 1)) / short_bits;
     }
     return preamble_contrast(levels) + 2 * contrast;
 }

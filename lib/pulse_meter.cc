@@ -16,6 +16,8 @@ struct Pulse {
     int chip;                      // from the first bit
     bool is_double, rested, rests; // the last two: a long gap lies before, after
     Sample phasor;                 // of the first chip
+    float level = 0;
+    Sample phase = 0; // the phasor at unit length, carrier and all
 
     int length() const { return points_per_chip * (1 + is_double); }
     int context() const { return is_double + 2 * rested + 4 * rests; }
@@ -35,21 +37,21 @@ private:
 
 Pulses list_pulses(const Frame& frame, const Sample* data_points)
 {
-    const auto all_chips = frame.chips();
-    const auto is_on = [&](int chip) {
-        return chip < 2 * frame.bits && all_chips[preamble_chips + chip];
-    };
-    Pulses pulses;
-    pulses.reserve(frame.bits);
+    std::array<bool, max_chips + 4> all_chips{}; // with silence after the frame
+    const auto sent = frame.chips();
+    std::copy(sent.begin(), sent.end(), all_chips.begin());
+    const auto is_on = [&](int chip) { return all_chips[preamble_chips + chip]; };
+    Pulses pulses(frame.bits);
+    std::size_t count = 0;
     // The first bit is left out for the same reason as the preamble.
     for (int index = 1; index < frame.bits; ++index) {
         const int chip = frame.on_chip(index) - preamble_chips;
         const bool is_double = is_on(chip + 1);
-        pulses.push_back({ data_points + points_per_chip * chip, chip, is_double, !is_on(chip - 2),
-                           !is_on(chip + 2 + is_double), 0 });
-        if (is_on(chip - 1))
-            pulses.pop_back();
+        pulses[count] = { data_points + points_per_chip * chip, chip, is_double, !is_on(chip - 2),
+                          !is_on(chip + 2 + is_double),         0 };
+        count += !is_on(chip - 1); // a branch on the bits would be mispredicted half the time
     }
+    pulses.resize(count);
     return pulses;
 }
 
@@ -69,24 +71,34 @@ float measure_phasors(Pulses& pulses, Rotation& rotation, Measurements& result)
     for (Pulse& pulse : pulses) {
         for (int point = 0; point < points_per_chip; ++point)
             pulse.phasor += pulse.points[point] * rotation[skirt + point] / float(points_per_chip);
-        level.add(magnitude(pulse.phasor));
+        level.add(pulse.level = magnitude(pulse.phasor));
+        pulse.phase = pulse.phasor * (1 / (pulse.level + 1e-30f));
     }
     const float scale = 1 / level.value();
-    for (Pulse& pulse : pulses)
+    for (Pulse& pulse : pulses) {
         pulse.phasor *= scale;
+        pulse.level *= scale;
+    }
     return scale;
 }
 
 // Every arrangement of neighbours counts about equally, however often the bits bring it up.
-void measure_shapes(const Pulses& pulses, const Rotation& rotation, float scale,
-                    Measurements& result)
+RFOSR_VECTORISED void measure_shapes(const Pulses& pulses, const Rotation& rotation, float scale,
+                                     Measurements& result)
 {
-    std::array<std::array<Sample, double_points>, 8> sums{};
+    // Each part of the phase has a sum of its own, so that the loop needs no complex product.
+    std::array<std::array<Sample, double_points>, 8> by_cosine{}, by_sine{};
     std::array<float, 8> counts{};
     for (const Pulse& pulse : pulses) {
-        const Sample turned_back = std::conj(unit(pulse.phasor));
-        for (int point = 0; point < double_points; ++point)
-            sums[pulse.context()][point] += pulse.points[point - skirt] * turned_back;
+        const float* parts = reinterpret_cast<const float*>(pulse.points - skirt);
+        float* cosines = reinterpret_cast<float*>(by_cosine[pulse.context()].data());
+        float* sines = reinterpret_cast<float*>(by_sine[pulse.context()].data());
+        const float cosine = pulse.phase.real(), sine = pulse.phase.imag();
+#pragma omp simd
+        for (int n = 0; n < 2 * double_points; ++n) {
+            cosines[n] += parts[n] * cosine;
+            sines[n] += parts[n] * sine;
+        }
         counts[pulse.context()] += 1;
     }
     for (int is_double : { 0, 1 }) {
@@ -98,7 +110,9 @@ void measure_shapes(const Pulses& pulses, const Rotation& rotation, float scale,
             float weight = 1e-6f;
             for (int context = is_double; context < 8; context += 2)
                 if ((context & needs) == needs) {
-                    shape[point] += sums[context][point] / (counts[context] + 3);
+                    shape[point] +=
+                        (by_cosine[context][point] - Sample(0, 1) * by_sine[context][point]) /
+                        (counts[context] + 3);
                     weight += counts[context] / (counts[context] + 3);
                 }
             shape[point] *= rotation[point] * (scale / weight);
@@ -108,8 +122,8 @@ void measure_shapes(const Pulses& pulses, const Rotation& rotation, float scale,
 
 void measure_scatter(const Pulses& pulses, float scale, int bits, Measurements& result)
 {
-    Mean noise, level_steps, timing_steps, width_steps, slip;
-    std::array<Mean, 2> level_by_rest;
+    Mean level_steps, timing_steps, width_steps, slip;
+    std::array<Mean, 2> level_by_rest, gaps_by_rest;
     std::array<Mean, 8> misfits;
     std::array<float, 2> last_timing{}, last_width{}, last_level{};
     std::array<bool, 2> has_last{};
@@ -118,7 +132,7 @@ void measure_scatter(const Pulses& pulses, float scale, int bits, Measurements& 
         const Sample* end = pulse.points + pulse.length();
         const float rise = (magnitude(pulse.points[-1]) + magnitude(pulse.points[0])) * scale;
         const float fall = (magnitude(end[-1]) + magnitude(end[0])) * scale;
-        const float level = magnitude(pulse.phasor), gap = power(pulse.points[-2]) * scale * scale;
+        const float level = pulse.level, gap = power(pulse.points[-2]) * scale * scale;
         const auto squared = [](float value) { return value * value; };
         const int kind = pulse.is_double;
         if (has_last[kind]) {
@@ -131,8 +145,8 @@ void measure_scatter(const Pulses& pulses, float scale, int bits, Measurements& 
         last_level[kind] = level, last_timing[kind] = fall - rise, last_width[kind] = fall + rise;
         timing_by_half[kind][pulse.chip >= bits].add(fall - rise);
         level_by_rest[pulse.rested].add(level);
-        if (pulse.rested)
-            noise.add((power(pulse.points[-skirt]) + power(pulse.points[1 - skirt])) / 2);
+        gaps_by_rest[pulse.rested].add(
+            (power(pulse.points[-skirt]) + power(pulse.points[1 - skirt])) / 2);
     }
     for (const auto& halves : timing_by_half)
         slip.add(halves[1].value() - halves[0].value());
@@ -141,7 +155,7 @@ void measure_scatter(const Pulses& pulses, float scale, int bits, Measurements& 
                    [](Mean misfit) { return std::isfinite(misfit.value()) ? misfit.value() : 0; });
     std::sort(eighths.begin(), eighths.end());
     result.unevenness = eighths[7] / (eighths[3] + 1e-4f);
-    result.noise = std::sqrt(noise.value()) * scale;
+    result.noise = std::sqrt(gaps_by_rest[1].value()) * scale;
     result.level_scatter = std::sqrt(level_steps.value());
     result.timing_scatter = std::sqrt(timing_steps.value());
     result.width_scatter = std::sqrt(width_steps.value());
@@ -155,7 +169,7 @@ void measure_steps(const Pulses& pulses, Measurements& result)
     std::array<float, 4> counts{};
     for (std::size_t index = 1; index < pulses.size(); ++index) {
         const Pulse &before = pulses[index - 1], &after = pulses[index];
-        steps[2 * before.is_double + after.rested] += unit(after.phasor * std::conj(before.phasor));
+        steps[2 * before.is_double + after.rested] += after.phase * std::conj(before.phase);
         counts[2 * before.is_double + after.rested] += 1;
     }
     for (int kind = 0; kind < 4; ++kind)
@@ -174,14 +188,15 @@ float remove_carrier(Pulses& pulses, int bits)
     derotate(chips.data(), 2 * bits, turn);
     // Pulses that start mid-bit can stand at a phase of their own.
     Sample mid_bit = 0;
-    for (std::size_t index = 1; index < pulses.size(); ++index)
-        if (const int before = pulses[index - 1].chip, after = pulses[index].chip;
-            (after - before) % 2)
-            mid_bit += before % 2 ? chips[before] * std::conj(chips[after])
-                                  : chips[after] * std::conj(chips[before]);
-    const Sample correction = mid_bit == Sample(0) ? 1 : std::conj(unit(mid_bit));
+    for (std::size_t index = 1; index < pulses.size(); ++index) {
+        const int before = pulses[index - 1].chip, after = pulses[index].chip;
+        const Sample step = chips[after] * std::conj(chips[before]);
+        const float direction = float(after % 2 - before % 2);
+        mid_bit += Sample(step.real() * direction * direction, step.imag() * direction);
+    }
+    const Sample corrections[] = { 1, mid_bit == Sample(0) ? 1 : std::conj(unit(mid_bit)) };
     for (Pulse& pulse : pulses)
-        pulse.phasor = chips[pulse.chip] * (pulse.chip % 2 ? correction : 1);
+        pulse.phasor = chips[pulse.chip] * corrections[pulse.chip % 2];
     return turn;
 }
 
@@ -190,7 +205,7 @@ void measure_coherence(const Pulses& pulses, Measurements& result)
     const int count = int(pulses.size());
     std::array<Sample, long_bits> phases;
     for (int index = 0; index < count; ++index)
-        phases[index] = unit(pulses[index].phasor);
+        phases[index] = pulses[index].phasor * (1 / (pulses[index].level + 1e-30f));
     const std::array<int, 3> lags{ 1, 3, 8 };
     for (int place = 0; place < 3; ++place)
         result.coherence[place] = magnitude(autocorrelation(phases.data(), count, lags[place])) /
@@ -207,7 +222,7 @@ HalfFrame measure_half(const Pulses& pulses, int half, float turn)
     for (const Pulse& pulse : pulses)
         if (pulse.chip / half_chips == half) {
             sums[pulse.chip % half_chips / stretch_chips] += pulse.phasor;
-            levels[pulse.chip % half_chips / stretch_chips].add(magnitude(pulse.phasor));
+            levels[pulse.chip % half_chips / stretch_chips].add(pulse.level);
         }
     HalfFrame result{};
     float phase = 0, mean = 0, slope = 0, curve = 0, squares = 0;
