@@ -79,7 +79,6 @@ def message_flowgraph(
     makers: Sequence[Callable[[], Any]], messages: list[pmt.pmt_base], tap_all: bool = False
 ) -> tuple[gr.top_block, Any]:
     links = [make() for make in makers]
-    links[0].max_queue = 0
     for message in messages:
         links[0]._post(PDUS, message)
     links[0].end()

@@ -26,7 +26,7 @@ parameters:
 - id: max_queue
   label: Queue Limit
   dtype: int
-  default: '20000'
+  default: '50000'
   hide: part
 
 inputs:

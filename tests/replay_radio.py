@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
+
 
 @cache
 def _built():
@@ -27,6 +29,9 @@ def environment():
 
 def source(library, file, **arguments):
     """The SOURCE for `library`, "uhd" or "soapy". replay_radio.cc lists the arguments."""
+    bridges = Path(sys.base_prefix).glob("lib/*/uhd/modules/libsoapySupport.so")
+    if library == "uhd" and not any(bridges):
+        pytest.skip("this UHD has no bridge to SoapySDR, as Debian's has in uhd-soapysdr")
     start = "uhd:type=soapy," if library == "uhd" else "soapy:"
     pairs = {"driver": "replay", "file": file, **arguments}
     return start + ",".join(f"{key}={value}" for key, value in pairs.items())

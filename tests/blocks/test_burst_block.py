@@ -7,7 +7,7 @@ import numpy as np
 import pmt
 import pytest
 
-from flowgraphs import TIMEOUT_S, Flowgraph, keys_of, pdu
+from flowgraphs import PDUS, TIMEOUT_S, Flowgraph, keys_of, pdu
 from rfosr_gr.blocks.burst_block import QUEUE_BURSTS, BurstBlock
 from rfosr_gr.core.errors import ModelError
 
@@ -40,6 +40,7 @@ def numbered(count):
 def test_a_chain_batches_what_waits_and_loses_nothing(is_tapped):
     graph, first, second = Flowgraph(), Marker("distance"), Marker("evidence")
     graph.chain(first, second)
+    first.max_queue = 10  # which spares what was queued before the start
     between = graph.tap(first) if is_tapped else list
     output = graph.tap(second)
     graph.feed(first, numbered(700))
@@ -90,13 +91,19 @@ def test_a_slow_block_holds_back_the_one_before():
 
 
 def test_a_flood_from_a_block_that_cannot_be_held_back_is_shed():
-    graph, block = Flowgraph(), Marker("distance")
+    class Flooded(Marker):
+        def process(self, bursts):
+            if not self.sizes:
+                graph.feed(self, numbered(1) * 3000)
+            super().process(bursts)
+
+    graph, block = Flowgraph(), Flooded("distance")
     block.max_queue = 500
     output = graph.tap(block)
-    graph.feed(block, numbered(1) * 3000)
+    block._post(PDUS, pdu(t=0.0))
     graph.run()
     assert 500 <= len(output()) < 1000
-    assert block.dropped == 3000 - len(output())
+    assert block.dropped == 3001 - len(output())
     assert "max_queue" in str(block.error)
 
 
@@ -104,7 +111,7 @@ def test_locking_the_flowgraph_does_not_close_a_block():
     graph, block = Flowgraph(), Marker("distance")
     output = graph.tap(block)
     graph.start()
-    block._post(pmt.intern("pdus"), pdu(t=0.0))
+    block._post(PDUS, pdu(t=0.0))
     assert block.has_processed.wait(TIMEOUT_S)
     graph.lock()
     graph.unlock()

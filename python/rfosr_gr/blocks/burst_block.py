@@ -20,7 +20,7 @@ from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
 
 QUEUE_BURSTS = 1024  # a block that has this many waiting holds back those of ours that feed it
-DEFAULT_MAX_QUEUE = 20_000  # others' blocks cannot be held back, so past this we shed
+DEFAULT_MAX_QUEUE = 50_000  # others' blocks cannot be held back, so past this we shed
 
 _MESSAGES_A_BATCH = 256
 _RECHECK_S = 0.1
@@ -51,6 +51,7 @@ class BurstBlock(Block):
         self._handed_bursts = 0
         self._room = threading.Condition()
         self._is_running = False
+        self._queued_at_start = 0  # the user's own choice, so never shed
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.message_port_register_in(PDUS)
         self.set_msg_handler(PDUS, self.handle_waiting)
@@ -92,6 +93,7 @@ class BurstBlock(Block):
     def start(self) -> bool:
         self._running[self.alias()] = self
         self._is_running = True
+        self._queued_at_start = self.backlog
         return super().start()
 
     def stop(self) -> bool:
@@ -139,7 +141,8 @@ class BurstBlock(Block):
         return [self._running.get(alias) for alias in aliases]
 
     def _batches(self, messages: list[pmt.pmt_base]) -> Iterator[Batch]:
-        is_overloaded = 0 < self.max_queue < self.backlog - self._handed_bursts
+        arrivals = self.backlog - self._handed_bursts - self._queued_at_start
+        is_overloaded = 0 < self.max_queue < arrivals
         for is_token, run in groupby(messages, partial(pmt.eq, _HANDED_OVER)):
             if is_token:
                 with self._room:

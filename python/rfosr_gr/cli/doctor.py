@@ -91,7 +91,7 @@ def _findings() -> Iterator[Finding]:
     yield _works("Kernels", "import rfosr_gr._kernels; print('compiled')", PROBLEM, _REINSTALL)
     yield _works("Packages", _versions("onnxruntime scipy sigmf pyModeS"), PROBLEM, _REINSTALL)
     yield _works("Model", _SHIPPED_MODEL, PROBLEM, _REINSTALL)
-    training = _versions("torch onnx safetensors sklearn")
+    training = _versions("sklearn onnx safetensors torch")
     yield _works("Training", training, NOTE, "to train, run scripts/setup or add the [train] extra")
     if gnuradio.status == OK:
         yield _companion()
