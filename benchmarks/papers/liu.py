@@ -62,7 +62,7 @@ def detection(method: str, seed: int) -> Figures:
 def enrolment(method: str, strategy: Strategy, importance: Importance, seed: int) -> Figures:
     old, (_, new, test) = model_of(method, seed), flights(seed)
     model = enrol(old, new, strategy, importance, seed=seed)
-    test = only(test, model.manifest.labels)[0]
+    test = only(test, model.manifest.labels)[0].take(slice(None, None, 3))
     before, after = judge(old, test).judged, judge(model, test).judged
     is_old, is_right = after.classes < KNOWN, after.predicted == after.classes
     accuracy_before = float(np.mean((before.predicted == before.classes)[is_old]))

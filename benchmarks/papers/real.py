@@ -62,7 +62,7 @@ def print_rules() -> None:
 
 def across_positions(method: str, here: str, there: str, seed: int) -> Figures:
     path = [DATA / "bursts" / "wifi_two_devices_30msps.npz"]
-    recipe = replace(METHODS[method], seed=seed, epochs=10)
+    recipe = replace(METHODS[method], seed=seed, epochs=5)
     model = train_model(load_corpus(path, groups=[here]), recipe)
     figures = figures_of(model, load_corpus(path, groups=[there]))
     return {**figures, "here": model.manifest.calibration["accuracy"]}
@@ -73,7 +73,7 @@ def main() -> None:
     print_rules()
     cases = {
         f"{method}, {here} → {there}": partial(across_positions, method, here, there)
-        for method in ("IPL (Wang)", "Zero-bias (Liu)", "Ours")
+        for method in ("Zero-bias (Liu)", "Ours")
         for here, there in (("position1", "position2"), ("position2", "position1"))
     }
     columns = {"accuracy here": "here", "accuracy there": "accuracy", "rejected": "false_positives"}

@@ -58,7 +58,7 @@ def main() -> None:
 
     print_table("Table I", COLUMNS, (row(*method, DISTINCT) for method in METHODS.items()))
     print_table("Ablations", COLUMNS, (row(*method, DISTINCT) for method in ABLATIONS.items()))
-    best = ("IPL (Wang)", "Zero-bias (Liu)", "Ours")
+    best = ("Zero-bias (Liu)", "Ours")
     print_table("Devices alike", COLUMNS, (row(name, METHODS[name], ALIKE) for name in best))
 
 

@@ -22,15 +22,15 @@ def read_npz(path: Path, rate: float | None) -> Iterator[Bursts]:
     """`iq`, and optionally `sample_rate`, `label`, `group`, `time`, `snr_db` and `length`."""
     file: IO[Any]
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-        if "iq" not in archive:
+        if "iq" not in archive.files:
             raise InputError(f"it has no array named iq, only {', '.join(archive) or 'nothing'}")
-        if rate is None and "sample_rate" in archive:
+        if rate is None and "sample_rate" in archive.files:
             rates = np.unique(archive["sample_rate"])
             if len(rates) != 1:
                 raise InputError("it has mixed sample rates; resample the bursts to one")
             rate = float(rates[0])
         columns = {
-            name: _column(archive, name) for name in (*_COLUMNS, "length") if name in archive
+            name: _column(archive, name) for name in (*_COLUMNS, "length") if name in archive.files
         }
         with archive.zip.open("iq.npy") as member:
             count, blocks = _blocks(member)
