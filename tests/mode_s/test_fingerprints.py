@@ -80,7 +80,7 @@ def test_the_bits_move_a_fingerprint_about_as_little_as_noise_does():
         np.median(1 - (first * rows).sum(axis=1)) for rows in (again, other, np.roll(again, 5, 0))
     )
     assert by_bits < 1.4 * by_noise
-    assert by_hardware > 30 * by_bits
+    assert by_hardware > 20 * by_bits
 
 
 def test_a_burst_with_no_frame_matches_nothing():

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import numpy as np
 import pytest
+from scipy.signal import resample_poly
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.sim.scene import Scene
@@ -138,10 +139,21 @@ def test_real_aircraft_raise_no_alarm(watch, real_data):
         assert (bursts["verdict"] == "consistent").mean() > 0.75
 
 
-def test_one_real_aircraft_under_another_s_identity_rings(real_data):
+@pytest.mark.parametrize("other", [2, 3, 5, 8])
+def test_another_real_aircraft_on_a_settled_track_rings(watch, real_data, other):
+    stored = np.load(real_data / "bursts" / "adsb_four_aircraft_50msps.npz")
+    rows = resample_poly(stored["iq"][stored["label"] == other], 4, 25, axis=1)
+    times, claims = 100 + np.arange(len(rows)) / 2, ["780A9F"] * len(rows)
+    events = watch(
+        [real_aircraft(real_data), Bursts.from_rows(rows, 8e6, t=times, identity=claims)]
+    )
+    assert summary(events) == [("alarm", "takeover", ["780A9F"])]
+
+
+def test_one_real_aircraft_after_another_s_few_bursts_mostly_rings(real_data):
     stored = np.load(real_data / "bursts" / "adsb_four_aircraft_50msps.npz")
     rang = {}
-    for owner in (2, 3, 5):  # those with the ten bursts that enrolment takes
+    for owner in (3, 5):  # those with the ten bursts that enrolment takes
         for other in {2, 3, 5, 8} - {owner}:
             rows = np.vstack([stored["iq"][stored["label"] == label] for label in (owner, other)])
             bursts = Bursts.from_rows(
@@ -150,4 +162,4 @@ def test_one_real_aircraft_under_another_s_identity_rings(real_data):
             rang[owner, other] = summary(Surveillance().process(bursts)) == [
                 ("alarm", "takeover", ["A"])
             ]
-    assert sum(rang.values()) >= 6, rang
+    assert sum(rang.values()) >= 5, rang

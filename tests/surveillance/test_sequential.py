@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.core.sequential import Cusum, bernoulli_evidence, expected_delay
+from rfosr_gr.core.sequential import Cusum, Observations, bernoulli_evidence, expected_delay
 from rfosr_gr.stages.alarms import METHODS, AlarmDetector
 
 
@@ -23,7 +23,8 @@ def test_the_kernel_agrees_with_page_s_recursion(observations):
     streams, values = map(np.array, zip(*observations, strict=True))
     test = Cusum(4)
     states = [test.new_state() for _ in range(3)]
-    trace = test.update(states, streams, values, np.arange(len(values)), np.full(len(values), 4))
+    seen = Observations(streams, values, np.arange(len(values)), np.full(len(values), 4))
+    trace = test.update(states, seen)
     assert trace.tolist() == expected
     assert states == plain
 

@@ -4,7 +4,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,13 @@ def expected_delay(threshold: float, tpr: float, fpr: float) -> float:
     return float(delay)
 
 
+class Observations(NamedTuple):
+    streams: np.ndarray  # whose each one is, as an index into the states
+    values: np.ndarray  # NaN is a missing observation
+    times: np.ndarray
+    thresholds: np.ndarray
+
+
 class SequentialTest(ABC):
     """One test a stream. A stream's state is a list that starts with its statistic and onset."""
 
@@ -54,26 +61,15 @@ class SequentialTest(ABC):
         return [self.resting, 0.0]
 
     @abstractmethod
-    def update(
-        self,
-        states: list[list],
-        streams: np.ndarray,
-        values: np.ndarray,
-        times: np.ndarray,
-        thresholds: np.ndarray,
-    ) -> np.ndarray:
-        """Give value `i` to `states[streams[i]]`, and return each (statistic, onset) after it.
-
-        NaN is a missing observation.
-        """
+    def update(self, states: list[list], seen: Observations) -> np.ndarray:
+        """Advance the states, and return the (statistic, onset) after each observation."""
 
     def first_alarm(self, values: np.ndarray) -> int:
         """The index at which one stream first passes the threshold, or -1."""
         times = np.arange(len(values), dtype=float)
         streams, thresholds = np.zeros(len(values), np.int64), np.full(len(values), self.threshold)
-        trace = self.update(
-            [self.new_state()], streams, np.asarray(values, float), times, thresholds
-        )
+        seen = Observations(streams, np.asarray(values, float), times, thresholds)
+        trace = self.update([self.new_state()], seen)
         passed = np.flatnonzero(trace[:, 0] > self.threshold)
         return int(passed[0]) if len(passed) else -1
 
@@ -84,16 +80,11 @@ class Cusum(SequentialTest):
     def __init__(self, threshold: float) -> None:
         self.threshold = threshold
 
-    def update(
-        self,
-        states: list[list],
-        streams: np.ndarray,
-        values: np.ndarray,
-        times: np.ndarray,
-        thresholds: np.ndarray,
-    ) -> np.ndarray:
+    def update(self, states: list[list], seen: Observations) -> np.ndarray:
         rows = np.array(states)
-        trace = _kernels.cusum(values, times, _HEADROOM * thresholds, streams, rows)
+        trace = _kernels.cusum(
+            seen.values, seen.times, _HEADROOM * seen.thresholds, seen.streams, rows
+        )
         for state, row in zip(states, rows.tolist(), strict=True):
             state[:] = row
         return trace
@@ -105,16 +96,9 @@ class _Average(SequentialTest):
     @abstractmethod
     def _after(self, state: list, value: float) -> float: ...
 
-    def update(
-        self,
-        states: list[list],
-        streams: np.ndarray,
-        values: np.ndarray,
-        times: np.ndarray,
-        thresholds: np.ndarray,
-    ) -> np.ndarray:
+    def update(self, states: list[list], seen: Observations) -> np.ndarray:
         trace = []
-        for stream, value, t in zip(streams.tolist(), values.tolist(), times.tolist(), strict=True):
+        for stream, value, t in zip(*(column.tolist() for column in seen[:3]), strict=True):
             state = states[stream]
             if not math.isnan(value):
                 state[:2] = self._after(state, value), t if state[0] <= self.resting else state[1]

@@ -92,7 +92,8 @@ class AlarmDetector:
         places = {stream: place for place, stream in enumerate(dict.fromkeys(streams))}
         states = [self._states.pop(stream, []) or self._test.new_state() for stream in places]
         indices = np.array([places[stream] for stream in streams])
-        statistics, onsets = self._test.update(states, indices, values, times, thresholds).T
+        seen = sequential.Observations(indices, values, times, thresholds)
+        statistics, onsets = self._test.update(states, seen).T
         self._states.update(zip(places, states, strict=True))
         for stream in list(islice(self._states, max(len(self._states) - _MAX_STREAMS, 0))):
             del self._states[stream]
