@@ -52,6 +52,14 @@ def test_every_method_rings_and_clears_for_an_unknown_transmitter(method, per_id
     )
 
 
+@pytest.mark.parametrize(("evidence", "alarms"), [([-0.4] * 4 + [0.5] + [-0.4] * 70, 1), ([3], 2)])
+def test_after_a_silence_only_fresh_evidence_rings_again(evidence, alarms):
+    times = np.r_[np.arange(20), 100 + np.arange(len(evidence))]
+    columns = {"verdict": ["abnormal"] * len(times), "evidence": [3] * 20 + evidence, "t": times}
+    events = AlarmDetector().process(Bursts.from_rows(np.zeros((len(times), 1)), 1e6, **columns))
+    assert [event["event"] for event in events] == ["alarm", "all_clear", "alarm"][: alarms + 1]
+
+
 @pytest.mark.parametrize(
     "settings", [{"alarms_per_day": 0}, {"method": "guess"}, {"threshold": -1}, {"tpr": 0.1}]
 )

@@ -99,27 +99,36 @@ class AlarmDetector:
             del self._states[stream]
             self._moved.pop(stream, None)
 
-        is_over = (statistics > thresholds) & ~np.isnan(values)
-        findings = bursts["findings"].tolist()
-        is_alarmed = np.zeros(len(bursts), bool)
-        if self._incidents or is_over.any() or any(findings):
-            kind = TAKEOVER if "track" in bursts else UNKNOWN_TRANSMITTER
-            incidents, is_judged = self._incidents, ~np.isnan(values)
-            for index, (stream, t) in enumerate(zip(streams, times.tolist(), strict=True)):
-                incidents.expire(t)
-                if findings[index]:
-                    self._take_findings(json.loads(findings[index]), stream, t)
-                if incident := incidents.by_stream.get(stream):
-                    if is_judged[index]:
-                        incident.last_heard = t
-                    if statistics[index] <= self._test.resting:
-                        incidents.close(stream, t)
-                elif is_over[index] and values[index] > 0:
-                    details = {"onset": float(onsets[index]), "moved": self._moved.pop(stream, {})}
-                    incidents.open(stream, Incident(kind, {names[index]}, t, details=details), t)
-                is_alarmed[index] = stream in incidents.by_stream
-        bursts["statistic"], bursts["alarm"] = statistics, is_alarmed
+        bursts["statistic"], bursts["alarm"] = statistics, np.zeros(len(bursts), bool)
+        if self._incidents or (statistics > thresholds).any() or any(bursts["findings"]):
+            self._follow_incidents(bursts, names, streams, seen, onsets)
         return self._incidents.take_events()
+
+    def _follow_incidents(
+        self,
+        bursts: Bursts,
+        names: list[str],
+        streams: list[str],
+        seen: sequential.Observations,
+        onsets: np.ndarray,
+    ) -> None:
+        incidents, kind = self._incidents, TAKEOVER if "track" in bursts else UNKNOWN_TRANSMITTER
+        statistics, is_alarmed = bursts["statistic"], bursts["alarm"]
+        levels, is_at_rest = statistics / seen.thresholds, statistics <= self._test.resting
+        columns = (seen.times, seen.values, levels, is_at_rest, bursts["findings"])
+        rows = zip(streams, *(column.tolist() for column in columns), strict=True)
+        for index, (stream, t, value, level, rests, findings) in enumerate(rows):
+            incidents.expire(t)
+            if findings:
+                self._take_findings(json.loads(findings), stream, t)
+            if not math.isnan(value):
+                incidents.follow(stream, t, level, rests)
+            if level > 1 and value > 0:
+                details = {"onset": float(onsets[index]), "moved": self._moved.get(stream, {})}
+                incidents.open(
+                    stream, Incident(kind, {names[index]}, t, level=level, details=details)
+                )
+            is_alarmed[index] = stream in incidents.by_stream
 
     def _values(self, bursts: Bursts) -> np.ndarray:
         """What the test takes. A burst that could not be judged is NaN: missing, not normal."""
