@@ -2,12 +2,12 @@
 """More bursts, or more addresses, than the station can hold."""
 
 import numpy as np
-from rfosr_gr.stages.surveillance import Surveillance
 
 from rfosr_gr.adsb.finder import ModeSFinder
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.sim.scene import Scene
 from rfosr_gr.stages.slicer import Slicer
+from rfosr_gr.stages.surveillance import Surveillance
 from rfosr_gr.station import intake
 from rfosr_gr.station.health import Health
 from rfosr_gr.station.station import Station
