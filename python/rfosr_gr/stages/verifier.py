@@ -191,7 +191,7 @@ class Verifier:
             track.log_scale = 0.0
 
     def _note_receiver(self, sample_rate: float) -> None:
-        if sample_rate != self._sample_rate:
+        if sample_rate != self._sample_rate and not math.isnan(sample_rate):
             self._sample_rate = sample_rate
             settings = {**self._receiver, "sample_rate": round(sample_rate)}
             if self.gallery.receiver not in (None, settings):
