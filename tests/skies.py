@@ -49,11 +49,7 @@ def lay(samples, wave, at):
 
 def joined(batches):
     batches = [batch for batch in batches if len(batch)]
-    rows = [batch.row(index) for batch in batches for index in range(len(batch))]
-    bursts = Bursts.from_rows(rows, batches[0].sample_rate if batches else 0)
-    for name in batches[0].columns if batches else ():
-        bursts.columns[name] = np.concatenate([batch[name] for batch in batches])
-    return bursts
+    return Bursts.join(batches) if batches else Bursts.from_rows([], 0)
 
 
 def find(samples, rate, chunk=1 << 30):

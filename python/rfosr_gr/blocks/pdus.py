@@ -89,15 +89,7 @@ def merged(batches: Iterable[Batch]) -> Iterator[Batch]:
     """Join neighbouring batches from a slicer, because a stage costs less in large ones."""
     for _, run in groupby(batches, _merge_key):
         first, *rest = run
-        if rest:
-            parts = [batch.bursts for batch in (first, *rest)]
-            bounds = np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)]))
-            samples = np.concatenate([part.samples[slice(*part.bounds[[0, -1]])] for part in parts])
-            columns = {
-                name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns
-            }
-            first = Batch(replace(parts[0], samples=samples, bounds=bounds, columns=columns))
-        yield first
+        yield Batch(Bursts.join([batch.bursts for batch in (first, *rest)])) if rest else first
 
 
 def _merge_key(batch: Batch) -> Any:

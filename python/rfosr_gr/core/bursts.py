@@ -41,6 +41,21 @@ class Bursts:
             bursts[name] = values
         return bursts
 
+    @classmethod
+    def join(cls, batches: Sequence[Bursts], with_samples: bool = True) -> Bursts:
+        """One batch of several that share a rate, an epoch and the first one's columns.
+
+        Without samples, every burst has a length of zero.
+        """
+        first = batches[0]
+        columns = {name: np.concatenate([each[name] for each in batches]) for name in first.columns}
+        samples, bounds = first.samples[:0], np.zeros(sum(map(len, batches)) + 1, np.int64)
+        if with_samples:
+            parts = [each.samples[each.bounds[0] : each.bounds[-1]] for each in batches]
+            samples = np.concatenate(parts)
+            np.cumsum(np.concatenate([each.lengths for each in batches]), out=bounds[1:])
+        return cls(samples, bounds, first.sample_rate, columns, first.epoch)
+
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
@@ -59,7 +74,7 @@ class Bursts:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
     def row(self, index: int) -> np.ndarray:
         return self.samples[self.bounds[index] : self.bounds[index + 1]]

@@ -36,8 +36,7 @@ class Fingerprints:
 
     @classmethod
     def cluster(cls, points: np.ndarray, spreads: np.ndarray, dimensions: int) -> Fingerprints:
-        embeddings = points[:, :dimensions]
-        ratios = (1 - embeddings @ embeddings.T) / (spreads + spreads[:, None])
+        ratios = _pair_ratios(points[:, :dimensions], spreads)
         free = np.ones(len(points), bool)
         groups: list[np.ndarray] = []
         while free.any() and len(groups) < MAX_FINGERPRINTS:
@@ -120,8 +119,7 @@ class Track:
     def enrolment(self, dimensions: int) -> Fingerprints:
         """The fingerprints of the bursts gathered so far. Also sets the track's scatter."""
         points, spreads, _ = self._take_lessons()
-        embeddings = points[:, :dimensions]
-        ratios = (1 - embeddings @ embeddings.T) / (spreads + spreads[:, None])
+        ratios = _pair_ratios(points[:, :dimensions], spreads)
         np.fill_diagonal(ratios, np.inf)
         # Nearest neighbours give the scatter even if the bursts fall into several groups.
         ratio = max(float(np.median(ratios.min(axis=1))) / _NEAREST_SHARE, 1e-3)
@@ -199,16 +197,18 @@ class Track:
 
     def accept_challenger(self) -> None:
         assert self.current and self.challenger
-        self.current, self.challenger, self.suspicion = (
-            self.current.joined(self.challenger),
-            None,
-            0.0,
-        )
+        self.current = self.current.joined(self.challenger)
+        self.challenger, self.suspicion = None, 0.0
 
     def _take_lessons(self) -> tuple[np.ndarray, ...]:
         columns = tuple(np.array(column, np.float32) for column in zip(*self.lessons, strict=True))
         self.lessons.clear()
         return columns
+
+
+def _pair_ratios(embeddings: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """The distance between each two bursts, over what their spreads would give."""
+    return (1 - embeddings @ embeddings.T) / (spreads + spreads[:, None])
 
 
 def _bounded(log_scale: float) -> float:

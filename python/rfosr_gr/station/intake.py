@@ -5,8 +5,6 @@ import threading
 from collections import Counter, deque
 from typing import NamedTuple
 
-import numpy as np
-
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.clock import Chunk, Timestamp
 from rfosr_gr.core.keys import Event
@@ -86,7 +84,7 @@ class Intake:
             queued, is_last = self._queued, self._is_finished and not self._batches
             self._changed.notify()
         rate = self.slicer.sample_rate
-        bursts = _join(batches, with_samples) if batches else Bursts.from_rows([], rate)
+        bursts = Bursts.join(batches, with_samples) if batches else Bursts.from_rows([], rate)
         return Delivery(bursts, events, counts, now, self.slicer.epoch, queued, is_last)
 
     def _has_batch(self) -> bool:
@@ -112,16 +110,3 @@ class Intake:
 
 def _can_join(first: Bursts, second: Bursts) -> bool:
     return (first.sample_rate, first.epoch) == (second.sample_rate, second.epoch)
-
-
-def _join(batches: list[Bursts], with_samples: bool) -> Bursts:
-    first = batches[0]
-    columns = {
-        name: np.concatenate([bursts.columns[name] for bursts in batches]) for name in first.columns
-    }
-    samples, bounds = first.samples[:0], np.zeros(len(columns["t"]) + 1, np.int64)
-    if with_samples:
-        samples = np.concatenate([bursts.samples for bursts in batches])
-        lengths = [bursts.bounds[1:] - bursts.bounds[:-1] for bursts in batches]
-        np.cumsum(np.concatenate(lengths), out=bounds[1:])
-    return Bursts(samples, bounds, first.sample_rate, columns, first.epoch)
