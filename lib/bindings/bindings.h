@@ -25,6 +25,7 @@ py::array_t<T> to_array(std::vector<T>&& values)
 
 void bind_mode_s(py::module_& module);
 void bind_cusum(py::module_& module);
+void bind_follower(py::module_& module);
 void bind_pulse_train(py::module_& module);
 void bind_finders(py::module_& module);
 

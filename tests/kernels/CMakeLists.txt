@@ -4,7 +4,7 @@ target_link_libraries(kernel_checks PUBLIC rfosr_kernels)
 
 add_executable(random_input random_input.cc)
 target_link_libraries(random_input PRIVATE kernel_checks)
-foreach(kernel energy preamble mode_s pulse_meter resampler pulse_train cusum)
+foreach(kernel energy preamble mode_s pulse_meter resampler pulse_train cusum follower)
     add_test(NAME ${kernel} COMMAND random_input ${kernel})
 endforeach()
 

@@ -3,6 +3,7 @@
 
 #include <rfosr/cusum.h>
 #include <rfosr/energy_finder.h>
+#include <rfosr/follower.h>
 #include <rfosr/mode_s_finder.h>
 #include <rfosr/preamble_finder.h>
 #include <rfosr/pulse_meter.h>
@@ -209,9 +210,49 @@ std::size_t check_cusum(Scenario& scenario)
     return trace.size();
 }
 
+// Runs of alike bursts, so that tracks settle, with arbitrary numbers between them.
+std::size_t check_follower(Scenario& scenario)
+{
+    const auto number = [&](double low, double high) {
+        return scenario.below(16) == 1 ? scenario.any<float>() : float(scenario.between(low, high));
+    };
+    const int dimensions = 1 + scenario.count(8), width = dimensions + scenario.count(4);
+    SiteCalibration site;
+    Follower track;
+    std::size_t judged = 0;
+    for (double time = 0; !scenario.is_spent(); time += scenario.count(2000)) {
+        std::vector<float> centre(width);
+        std::generate(centre.begin(), centre.end(), [&] { return number(-1, 1); });
+        const double spread = number(0, 0.2), snr_db = number(0, 60);
+        const int era = scenario.below(16) == 1;
+        for (int left = scenario.count(300); left > 0; --left) {
+            Sighting seen{ centre, dimensions, time, spread, snr_db };
+            const Samples noise = scenario.noise(width, 0.1f);
+            for (int n = 0; n < width; ++n)
+                seen.point[n] += noise[n].real();
+            if (!seen.prepare())
+                continue;
+            const Judgement judgement = track.judge(seen, site, era);
+            REQUIRE(std::isfinite(judgement.evidence) == !track.is_enrolling);
+            REQUIRE(track.suspicion >= 0 && std::isfinite(track.typical_distance));
+            judged += !track.is_enrolling;
+            if (track.can_enrol()) {
+                track.current = std::make_shared<Fingerprints>(
+                    track.lessons.points, std::vector(enrolment_bursts, 1.f), dimensions);
+                track.scatter.assign(width - dimensions, 0);
+                track.era = era;
+                track.finish_enrolling();
+            }
+        }
+    }
+    if (const auto& known = track.current) // throws if what was learnt could not be stored
+        Fingerprints(known->points(), known->weights(), dimensions);
+    return judged;
+}
+
 } // namespace
 
-const std::array<Check, 7> checks{ {
+const std::array<Check, 8> checks{ {
     { "energy", check_energy },
     { "preamble", check_preamble },
     { "mode_s", check_mode_s },
@@ -219,6 +260,7 @@ const std::array<Check, 7> checks{ {
     { "resampler", check_resampler },
     { "pulse_train", check_pulse_train },
     { "cusum", check_cusum },
+    { "follower", check_follower },
 } };
 
 } // namespace rfosr::tests

@@ -14,6 +14,6 @@ struct Check {
     std::size_t (*run)(Scenario&);
 };
 
-extern const std::array<Check, 7> checks;
+extern const std::array<Check, 8> checks;
 
 } // namespace rfosr::tests

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Which track a burst speaks for."""
 
+import numpy as np
+
 from rfosr_gr.core.bursts import Bursts
 
 _NON_TRANSPONDER_MARK = "~"
@@ -8,16 +10,13 @@ _DF18 = 18
 _FIRST_RELAYED_CONTROL_FIELD = 2  # 0 and 1 are a device's own squitters; then TIS-B and ADS-R
 
 
-def track_names(bursts: Bursts) -> list[str]:
+def track_names(bursts: Bursts) -> np.ndarray:
     """A DF18 frame has a track apart from the aircraft of its address, or none if relayed."""
-    return [
-        _df18_track(identity, frame[0] & 7)
-        if len(frame) == 14 and frame[0] >> 3 == _DF18
-        else identity
-        for identity, frame in zip(
-            bursts["identity"].tolist(), bursts["frame"].tolist(), strict=True
-        )
-    ]
+    names = bursts["identity"].copy()
+    for index, frame in enumerate(bursts["frame"].tolist()):
+        if len(frame) == 14 and frame[0] >> 3 == _DF18:
+            names[index] = _df18_track(names[index], frame[0] & 7)
+    return names
 
 
 def identity_of(track_name: str) -> str:

@@ -4,7 +4,7 @@
 from pathlib import Path
 from typing import Any
 
-from rfosr_gr.core.calibration import SiteCalibration
+from rfosr_gr._kernels import SiteCalibration
 from rfosr_gr.core.gallery_store import WORTH_BURSTS, WORTH_IDLE_S, GalleryStore
 from rfosr_gr.core.track import Track
 
@@ -18,7 +18,7 @@ class Gallery:
         site = self._store.site(model) if self._store else {}
         self.era: int = site.get("era", 0)  # counts changes of the receiver
         self.receiver: dict[str, Any] | None = site.get("receiver")
-        self.calibration = SiteCalibration(**site.get("calibration", {}))
+        self.calibration = site.get("calibration") or SiteCalibration()
         self.tracks: dict[str, Track] = {}
         self._saved_bursts: dict[str, int] = {}
 
@@ -30,7 +30,7 @@ class Gallery:
         if track:
             track.loosen()
             track.challenger = None  # if it is still there, it will show again
-        self.tracks[name] = track = track or Track(name, now, now, self.era)
+        self.tracks[name] = track = track or Track(name, now, self.era)
         return track
 
     def heard_since(self, time: float) -> list[Track]:
@@ -46,7 +46,7 @@ class Gallery:
             return
         saved = self._saved_bursts
         changed = [track for name, track in self.tracks.items() if saved.get(name) != track.bursts]
-        site = {"era": self.era, "receiver": self.receiver, "calibration": vars(self.calibration)}
+        site = {"era": self.era, "receiver": self.receiver, "calibration": self.calibration}
         edited = self._store.save(self._model, changed, site)
         saved.update((track.name, track.bursts) for track in changed)
         for name in edited:

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from rfosr_gr._kernels import Fingerprints, SiteCalibration
 from rfosr_gr.core.errors import StorageError
-from rfosr_gr.core.track import Fingerprints, Track
+from rfosr_gr.core.track import Track
 
 FORMAT_VERSION = 1
 MAX_STORED_TRACKS = 100_000
@@ -35,6 +36,7 @@ _SCHEMA = f"""
 """
 _SCALARS = ("name", "first_seen", "last_seen", "era", "bursts", "log_scale", "typical_distance")
 _FINGERPRINTS = ("current", "spare", "challenger")
+_CALIBRATION = ("corrections", "cut_offs")
 _FLOAT = np.dtype("<f4")
 
 
@@ -46,15 +48,15 @@ class GalleryStore:
         self._new_rows = MAX_STORED_TRACKS  # so that the first save checks the limit
         with self._naming_failures():
             self._database = sqlite3.connect(self.path, check_same_thread=False)
-            application, version, tables = (
+            application, version, pages = (
                 self._database.execute(query).fetchone()[0]
                 for query in ("PRAGMA application_id", "PRAGMA user_version", "PRAGMA page_count")
             )
-            if tables and application != _APPLICATION_ID:
+            if pages and application != _APPLICATION_ID:
                 raise StorageError(f"{self.path} is a database of another program, not a gallery")
             if version > FORMAT_VERSION:
                 raise StorageError(f"{self.path} has gallery format {version}; upgrade gr-rfosr")
-            if not tables:
+            if not pages:
                 self._database.executescript(_SCHEMA)
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA synchronous = NORMAL")
@@ -64,7 +66,12 @@ class GalleryStore:
             row = self._database.execute(
                 "SELECT state FROM sites WHERE model = ?", [model]
             ).fetchone()
-            return json.loads(row[0]) if row else {}
+            if not row:
+                return {}
+            site, calibration = json.loads(row[0]), SiteCalibration()
+            for name in _CALIBRATION:
+                setattr(calibration, name, site["calibration"][name])
+            return site | {"calibration": calibration}
 
     def track(self, model: str, name: str) -> Track | None:
         return next(
@@ -77,8 +84,10 @@ class GalleryStore:
 
     def save(self, model: str, tracks: Iterable[Track], site: dict[str, Any]) -> set[str]:
         """Returns the names that a person has edited meanwhile, whose edits are left standing."""
+        calibration = {name: getattr(site["calibration"], name) for name in _CALIBRATION}
+        state = json.dumps(site | {"calibration": calibration})
         with self._naming_failures(), self._database as database:
-            database.execute("REPLACE INTO sites VALUES (?, ?)", [model, json.dumps(site)])
+            database.execute("REPLACE INTO sites VALUES (?, ?)", [model, state])
             edited = {name for (name,) in database.execute("SELECT name FROM edits")}
             database.execute("DELETE FROM edits")
             self._new_rows += self._write(
@@ -127,8 +136,11 @@ class GalleryStore:
         with self._naming_failures():
             for row in self._database.execute(f"SELECT * FROM tracks WHERE {condition}", values):
                 model, *scalars, dimensions, scatter = row[: -len(_FINGERPRINTS)]
-                track = Track(**dict(zip(_SCALARS, scalars, strict=True)), is_enrolling=False)
-                track.scatter = np.frombuffer(scatter, _FLOAT).copy()
+                track = Track(*scalars[:2])
+                track.finish_enrolling()
+                for name, value in zip(_SCALARS, scalars, strict=True):
+                    setattr(track, name, value)
+                track.scatter = np.frombuffer(scatter, _FLOAT)
                 for name, packed in zip(_FINGERPRINTS, row[-len(_FINGERPRINTS) :], strict=True):
                     setattr(track, name, _unpacked(packed, dimensions, len(track.scatter)))
                 found.append((model, track))
@@ -140,7 +152,7 @@ class GalleryStore:
             yield
         except sqlite3.OperationalError as error:
             raise StorageError(f"cannot use the gallery {self.path}: {error}") from error
-        except (sqlite3.Error, ValueError, TypeError) as error:
+        except (sqlite3.Error, ValueError, TypeError, KeyError) as error:
             raise StorageError(
                 f"the gallery {self.path} is damaged ({error}); move it aside to start a new one"
             ) from error
@@ -155,5 +167,5 @@ def _packed(fingerprints: Fingerprints | None) -> bytes | None:
 def _unpacked(packed: bytes | None, dimensions: int, measurements: int) -> Fingerprints | None:
     if packed is None:
         return None
-    rows = np.frombuffer(packed, _FLOAT).reshape(-1, 1 + dimensions + measurements).copy()
+    rows = np.frombuffer(packed, _FLOAT).reshape(-1, 1 + dimensions + measurements)
     return Fingerprints(rows[:, 1:], rows[:, 0], dimensions)

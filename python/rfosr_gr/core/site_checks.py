@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfosr_gr.core.track import Track
+from rfosr_gr.core.track import Track, distance_between
 
 _MAX_COMPARED = 1024
 _MIN_GROUP = 3
@@ -29,7 +29,7 @@ class Group(NamedTuple):
 def shared_transmitters(tracks: list[Track]) -> list[Group]:
     """Groups of tracks whose fingerprints differ no more than one transmitter's would."""
     tracks = tracks[-_MAX_COMPARED:]
-    prints = [(track.current, track.current.main) for track in tracks if track.current]
+    prints = [(track.current, track.current.weights.argmax()) for track in tracks if track.current]
     if len(prints) < _MIN_GROUP:
         return []
     centroids = np.array([each.centroids[main] for each, main in prints])
@@ -86,7 +86,7 @@ def has_receiver_changed(suspect: Track, tracks: list[Track], has_carrier: bool)
     if len(prints) >= 2:
         challengers = np.array([challenger.centroids[0] for _, challenger in prints])
         apart = (1 - challengers @ challengers.T)[np.triu_indices(len(prints), 1)]
-        moved = [current.distance_to(challenger) for current, challenger in prints]
+        moved = [distance_between(current, challenger) for current, challenger in prints]
         if np.median(apart) < np.median(moved) / 2:
             return False
     if len(prints) >= max(_MIN_GROUP, _MOST_TRACKS * len(tracks)):
@@ -96,7 +96,7 @@ def has_receiver_changed(suspect: Track, tracks: list[Track], has_carrier: bool)
 
 def _has_retuned(tracks: list[Track]) -> bool:
     """A retune may be too small to make every track suspect, but each steady one shows it."""
-    shifts = np.array([track.latest_shifts()[0] for track in tracks])
+    shifts = np.array([track.shifts(track.latest)[0] for track in tracks])
     scatters = np.array([track.scatter[0] for track in tracks])
     common = np.median(shifts[scatters <= np.median(scatters)])
     is_steady = scatters < abs(common) / 4

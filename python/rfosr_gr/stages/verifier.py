@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from rfosr_gr._kernels import NEW_VISIT_S, Fingerprints, Hearing
 from rfosr_gr.adsb.claims import track_names
 from rfosr_gr.adsb.features import MEASUREMENTS
 from rfosr_gr.core import site_checks
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.calibration import SETTLED_BURSTS, SNR_BIN_DB, SNR_BINS, evidence_for
 from rfosr_gr.core.errors import InputError, StorageError
 from rfosr_gr.core.gallery import Gallery
 from rfosr_gr.core.keys import (
@@ -25,22 +25,12 @@ from rfosr_gr.core.keys import (
     Event,
 )
 from rfosr_gr.core.model import Model
-from rfosr_gr.core.track import ENROLMENT_BURSTS, Fingerprints, Track
+from rfosr_gr.core.track import Track, distance_between
 
-MIN_SNR_DB = 8.0
-NEW_VISIT_S = 1200.0  # long enough to have landed and switched to the other transponder
-
-_DEFAULT_SPREAD = 0.05  # for a model that predicts none
-_SILENCE_S = 20.0
-_LEAST_DISTANCE = 1e-7
-_RECENT_WEIGHT = 2.0  # a lone burst is a worse reference than a centroid
+_VERDICTS = [UNRELIABLE, LEARNING, CONSISTENT, ABNORMAL]  # in the order of follower.h
 _SAME_TRANSPONDER = 3.0  # typical distances between the fingerprints of two visits
-
-# Suspicion is a CUSUM of the evidence, in nats.
-_SUSPECT, _CHECK_RECEIVER, _MOST_SUSPICION = 5.0, 8.0, 30.0
+_CHECK_RECEIVER = 8.0  # nats of suspicion
 _SITE_CHECK_S, _ACTIVE_S = 2.0, 10.0
-
-Judgement = tuple[str, float, float]  # verdict, distance, evidence
 
 
 class Verifier:
@@ -54,7 +44,6 @@ class Verifier:
         self._receiver = json.loads(json.dumps(receiver or {}))  # as it will read back
         self._sample_rate: float | None = None
         self._started = int(time.time())
-        self._dimensions = 0
         self._last_check = -math.inf
         self._is_storage_failing = False
         self._findings: list[Event] = []
@@ -63,118 +52,67 @@ class Verifier:
         if "embedding" not in bursts:
             raise InputError("the bursts have no embedding; put the classifier before the detector")
         self._note_receiver(bursts.sample_rate)
-        embeddings = bursts["embedding"]
-        embeddings = embeddings / (np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-30)
-        self._dimensions = embeddings.shape[1]
-        points = np.hstack([embeddings, bursts["measurements"]])
-        snr_db = np.nan_to_num(bursts["snr_db"], nan=99)
-        is_sound = (snr_db >= MIN_SNR_DB) & np.isfinite(points).all(axis=1) & embeddings.any(axis=1)
-        is_sound &= ~(bursts["overlapped"] | bursts["clipped"] | bursts["cut_short"])
-        names = track_names(bursts) if self._names else bursts["identity"].tolist()
+        names = track_names(bursts) if self._names else bursts["identity"]
+        is_damaged = bursts["overlapped"] | bursts["clipped"] | bursts["cut_short"]
         # A recording with no date is taken as made just now.
         times = (bursts.epoch.unix() or self._started) + np.nan_to_num(bursts["t"])
-        spreads = np.maximum(np.nan_to_num(bursts["spread"], nan=_DEFAULT_SPREAD), 1e-5)
-        snr_bins = np.clip(snr_db // SNR_BIN_DB, 0, SNR_BINS - 1).astype(int)
-
-        judgements, findings = [], [""] * len(bursts)
-        details = zip(
-            names, *(each.tolist() for each in (is_sound, times, spreads, snr_bins)), strict=True
+        hearing = Hearing(
+            np.where(is_damaged, "", names).tolist(),
+            bursts["embedding"],
+            bursts["measurements"],
+            times,
+            bursts["spread"],
+            bursts["snr_db"],
         )
-        for index, (name, sound, now, spread, snr_bin) in enumerate(details):
-            if not 0 <= now - self._last_check < _SITE_CHECK_S:
-                self._check_site(now)
-            if sound and name:
-                judgements.append(
-                    self._judge(self._visited(name, now), points[index], spread, snr_bin)
-                )
-            else:
-                judgements.append((UNRELIABLE, math.nan, math.nan))
+        gallery, judgements = self.gallery, hearing.judgements
+        findings = {0: self._take_findings()}
+        while stop := hearing.resume(
+            gallery.tracks, gallery.calibration, gallery.era, self._last_check, _SITE_CHECK_S
+        ):
+            index, need = stop
+            if need == "site_check":
+                self._check_site(float(times[index]))
+            elif need == "admission":
+                gallery.admit(names[index], float(times[index]))
+            elif need == "enrolment":
+                self._enrol(gallery.tracks[names[index]], bursts["embedding"].shape[1])
+            elif self._blames_receiver(gallery.tracks[names[index]]):
+                judgements["verdict"][index] = _VERDICTS.index(LEARNING)
+                judgements["evidence"][index] = math.nan
             if self._findings:
-                findings[index], self._findings = json.dumps(self._findings), []
-        bursts["verdict"], bursts["distance"], bursts["evidence"] = zip(*judgements, strict=True)
-        bursts["track"], bursts["findings"] = names, findings
+                findings.setdefault(index, []).extend(self._take_findings())
+        bursts["track"] = names
+        bursts["verdict"] = np.array(_VERDICTS, object)[judgements["verdict"]]
+        bursts["distance"], bursts["evidence"] = judgements["distance"], judgements["evidence"]
+        bursts["findings"] = np.full(len(bursts), "", object)
+        for index, found in findings.items():
+            bursts["findings"][index] = json.dumps(found) if found else ""
         return bursts
 
-    def _visited(self, name: str, now: float) -> Track:
-        track = self.gallery.tracks.get(name) or self.gallery.admit(name, now)
-        silence = now - track.last_seen
-        is_outdated = track.era != self.gallery.era and not track.is_enrolling
-        if silence > NEW_VISIT_S or is_outdated:
-            track.start_enrolling()
-        elif silence > _SILENCE_S:
-            track.loosen()
-        track.last_seen = now
-        track.bursts += 1
-        return track
-
-    def _judge(self, track: Track, point: np.ndarray, spread: float, snr_bin: int) -> Judgement:
-        site, embedding = self.gallery.calibration, point[: self._dimensions]
-        track.latest = point = point.copy()  # a view would keep the whole batch alive
-        spread *= site.factor(snr_bin, 0 if track.is_enrolling else track.experience)
-        if track.current is None:
-            self._enrol(track, point, spread)
-            return LEARNING, math.nan, math.nan
-
-        distance = max(1 - max(track.current.centroids.dot(embedding).tolist()), _LEAST_DISTANCE)
-        site_log_ratio = math.log(distance / spread)
-        log_ratio = site_log_ratio - track.log_scale
-        excess = log_ratio - site.cut_offs[snr_bin]
-        if track.is_enrolling:
-            self._enrol(track, point, spread)
-            return (CONSISTENT if excess <= 0 else LEARNING), distance, math.nan
-
-        if excess > -1:  # echoes change gradually, and a takeover at once
-            nearest = max(_RECENT_WEIGHT * track.distance_to_recent(embedding), _LEAST_DISTANCE)
-            excess += min(math.log(nearest / distance), 0)
-        evidence = evidence_for(excess)
-        if track.suspicion < _SUSPECT and track.experience >= SETTLED_BURSTS:
-            site.observe(snr_bin, site_log_ratio, log_ratio)
-        if evidence > 0 or track.suspicion > 0:
-            self._suspect(track, point, evidence)
-        if track.is_enrolling:  # this burst showed that the receiver has changed
-            return LEARNING, distance, math.nan
-        if excess > 0:
-            return ABNORMAL, distance, evidence
-        if track.suspicion < _SUSPECT:
-            track.trust(point, spread, distance)
-        return CONSISTENT, distance, evidence
-
-    def _suspect(self, track: Track, point: np.ndarray, evidence: float) -> None:
-        now, before = track.last_seen, track.suspicion
-        track.suspicion = min(max(before + evidence, 0.0), _MOST_SUSPICION)
-        if not (before and track.suspicion):
-            track.suspect_since, track.challenger = now, None
-        if evidence <= 0:
-            return
-        track.challenge(point, self._dimensions)
-        if track.suspicion < _SUSPECT:
-            return
-        track.lessons.clear()  # what led up to this may be the spoofer's too
-        if before >= _MOST_SUSPICION - _SUSPECT:  # the alarm is long out
-            return
-        if track.suspicion >= _CHECK_RECEIVER and site_checks.has_receiver_changed(
-            track, self.gallery.heard_since(track.suspect_since), has_carrier=bool(self._names)
+    def _blames_receiver(self, suspect: Track) -> bool:
+        """Find out whether a track has moved alone, and report that or the receiver's change."""
+        if suspect.suspicion >= _CHECK_RECEIVER and site_checks.has_receiver_changed(
+            suspect, self.gallery.heard_since(suspect.suspect_since), has_carrier=bool(self._names)
         ):
-            self._begin_era("many tracks moved at once", now)
+            self._begin_era("many tracks moved at once", suspect.last_seen)
         else:
-            self._findings.append({"event": "moved", "moved": self._moved(track)})
+            self._findings.append({"event": "moved", "moved": self._moved(suspect)})
+        return suspect.is_enrolling
 
     def _moved(self, track: Track) -> dict[str, float]:
         """The measurements that moved beyond their scatter, furthest first; at least one."""
-        shifts = track.challenger_shifts()[: len(self._names)]
+        assert track.challenger
+        shifts = track.shifts(track.challenger.points[0])[: len(self._names)]
         sizes = np.abs(shifts) / (track.scatter[: len(self._names)] + 1e-6)
         order = np.argsort(-sizes)[: max(int((sizes > 3).sum()), 1)]
         return {self._names[index]: float(f"{shifts[index]:.3g}") for index in order}
 
-    def _enrol(self, track: Track, point: np.ndarray, spread: float) -> None:
-        track.lessons.append((point, spread, 0.0))
-        if len(track.lessons) < ENROLMENT_BURSTS:
-            return
-        found = track.enrolment(self._dimensions)
-        tolerance = _SAME_TRANSPONDER * max(track.typical_distance, spread)
+    def _enrol(self, track: Track, dimensions: int) -> None:
+        found, typical = track.enrolment(dimensions)
+        tolerance = _SAME_TRANSPONDER * typical
 
         def is_like(known: Fingerprints | None) -> bool:
-            return known is not None and known.distance_to(found) < tolerance
+            return known is not None and distance_between(known, found) < tolerance
 
         if track.era != self.gallery.era:
             track.current, track.spare, track.era = found, None, self.gallery.era
@@ -210,17 +148,16 @@ class Verifier:
 
     def _check_site(self, now: float) -> None:
         self._last_check = now
-        active = self.gallery.heard_since(now - _ACTIVE_S)
-        self._findings += [
-            {
-                "event": SHARED_TRANSMITTER,
-                "tracks": sorted(track.name for track in group.tracks),
-                "chance_per_day": group.chance_per_day,
-                "age": now
-                - max(min(track.first_seen for track in group.tracks), now - NEW_VISIT_S),
-            }
-            for group in site_checks.shared_transmitters(active)
-        ]
+        for group in site_checks.shared_transmitters(self.gallery.heard_since(now - _ACTIVE_S)):
+            first_seen = min(track.first_seen for track in group.tracks)
+            self._findings.append(
+                {
+                    "event": SHARED_TRANSMITTER,
+                    "tracks": sorted(track.name for track in group.tracks),
+                    "chance_per_day": group.chance_per_day,
+                    "age": min(now - first_seen, NEW_VISIT_S),
+                }
+            )
         try:
             self.gallery.save()
             self._is_storage_failing = False
@@ -231,3 +168,7 @@ class Verifier:
 
     def _notice(self, text: str) -> None:
         self._findings.append({"event": "notice", "text": text})
+
+    def _take_findings(self) -> list[Event]:
+        findings, self._findings = self._findings, []
+        return findings
