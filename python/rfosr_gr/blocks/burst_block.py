@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
@@ -22,7 +22,7 @@ from rfosr_gr.core.errors import InputError
 QUEUE_BURSTS = 1024  # a block that has this many waiting holds back those of ours that feed it
 DEFAULT_MAX_QUEUE = 50_000  # others' blocks cannot be held back, so past this we shed
 
-_MESSAGES_A_BATCH = 256
+_MESSAGES_A_BATCH = 512
 _RECHECK_S = 0.1
 _HANDED_OVER = pmt.intern("rfosr_handed_over")
 
@@ -102,10 +102,8 @@ class BurstBlock(Block):
         return super().stop()
 
     def handle_waiting(self, message: pmt.pmt_base) -> None:
-        messages = [message]
-        take = self.gateway.delete_head_nowait
-        while len(messages) < _MESSAGES_A_BATCH and (message := take(PDUS)) is not None:
-            messages.append(message)
+        more = min(self.gateway.nmsgs(PDUS), _MESSAGES_A_BATCH - 1)
+        messages = [message, *map(self.gateway.delete_head_nowait, repeat(PDUS, more))]
         for batch in self._batches(messages):
             self.run(batch)
 
@@ -143,7 +141,8 @@ class BurstBlock(Block):
     def _batches(self, messages: list[pmt.pmt_base]) -> Iterator[Batch]:
         arrivals = self.backlog - self._handed_bursts - self._queued_at_start
         is_overloaded = 0 < self.max_queue < arrivals
-        for is_token, run in groupby(messages, partial(pmt.eq, _HANDED_OVER)):
+        is_handed = partial(pmt.eq, _HANDED_OVER) if self._handed else lambda _: False
+        for is_token, run in groupby(messages, is_handed):
             if is_token:
                 with self._room:
                     batches = [self._handed.popleft() for _ in run]

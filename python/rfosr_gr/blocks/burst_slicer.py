@@ -84,7 +84,7 @@ class _Outlet(BurstBlock):
 
     @property
     def backlog(self) -> int:
-        return super().backlog + len(self._packets or ())
+        return super().backlog + (self._packets.waiting if self._packets else 0)
 
     def publish(self, batch: Batch) -> None:
         super().publish(batch)

@@ -8,20 +8,21 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pmt
 
 from rfosr_gr.blocks import serial
-from rfosr_gr.blocks.vectors import samples_of, vectors_of
+from rfosr_gr.blocks.vectors import lengths_of, samples_of, vectors_of
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.clock import Timestamp
 from rfosr_gr.core.errors import InputError
 from rfosr_gr.core.keys import KEYS
 
 PDUS = pmt.intern("pdus")
+
+_RARE_KEYS = {"findings", "events"}  # left out where they are empty
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Batch:
     dictionaries: Sequence[pmt.pmt_base] = ()
     payloads: Sequence[pmt.pmt_base] = ()
     received: dict[str, Any] = field(default_factory=dict)  # the columns that those PDUs hold
-    has_samples: bool = True
+    payload_bounds: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.bursts)
@@ -43,46 +44,47 @@ class Batch:
 
     def load_samples(self) -> None:
         """Most blocks need only keys, so samples stay in their PDUs until one asks."""
-        if not self.has_samples:
-            raise InputError("a PDU's payload must be complex samples (a c32vector), at least one")
-        if not len(self.bursts.samples):
-            self.bursts.samples, self.bursts.bounds = samples_of(self.payloads)
+        if self.payload_bounds is not None and not len(self.bursts.samples):
+            self.bursts.samples = samples_of(self.payloads, self.payload_bounds)
+            self.bursts.bounds = self.payload_bounds
 
     def to_pdus(self) -> list[pmt.pmt_base]:
         payloads = self.payloads or vectors_of(self.bursts.samples, self.bursts.bounds)
-        return list(map(pmt.cons, self.to_dictionaries(), payloads))
+        return list(map(pmt.cons, self._to_dictionaries(), payloads))
 
-    def to_dictionaries(self) -> Sequence[pmt.pmt_base]:
-        """What came in, untouched, and the columns that have been added since."""
+    def added_keys(self) -> dict[str, np.ndarray]:
+        """The columns that no PDU holds yet, with the rate and the time as columns too."""
+        bursts = self.bursts
         added = {
             name: column
-            for name, column in self.bursts.columns.items()
+            for name, column in bursts.columns.items()
             if name in KEYS and column is not self.received.get(name)
         }
-        entries = [serial.entries_of(name, column) for name, column in added.items()]
-        if "sample_rate" not in self.received and not math.isnan(self.bursts.sample_rate):
-            rates = np.full(len(self), float(self.bursts.sample_rate))
-            entries.append(serial.entries_of("sample_rate", rates))
+        if "sample_rate" not in self.received and not math.isnan(bursts.sample_rate):
+            added["sample_rate"] = np.full(len(self), float(bursts.sample_rate))
         if not self.dictionaries:
-            seconds, fractions = np.divmod(self.bursts.epoch.fraction + self.bursts["t"], 1)
-            whole = np.maximum(seconds.astype(np.int64) + self.bursts.epoch.seconds, 0)
-            entries.append(serial.time_entries(whole, fractions))
-            return list(map(serial.dictionary_of, zip(*entries, strict=True)))
-        if not entries:
-            return self.dictionaries
-        join = _updated if added.keys() & self.received.keys() else _extended
-        return list(map(join, self.dictionaries, zip(*entries, strict=True)))
+            seconds, fractions = np.divmod(bursts.epoch.fraction + bursts["t"], 1)
+            added["rx_time"] = times = np.empty(len(self), serial.TIME)
+            times["seconds"] = np.maximum(seconds.astype(np.int64) + bursts.epoch.seconds, 0)
+            times["fraction"] = fractions
+        return added
 
-
-def _updated(dictionary: pmt.pmt_base, entries: tuple[bytes, ...]) -> pmt.pmt_base:
-    return pmt.dict_update(dictionary, serial.dictionary_of(entries))
-
-
-def _extended(dictionary: pmt.pmt_base, entries: tuple[bytes, ...]) -> pmt.pmt_base:
-    """A dictionary is a list, so new keys can go in front of the old one without a copy."""
-    head = serial.dictionary_of(entries)
-    pmt.set_cdr(pmt.nthcdr(len(entries) - 1, head), dictionary)
-    return head
+    def _to_dictionaries(self) -> list[pmt.pmt_base]:
+        """What came in, untouched, and the columns that have been added since."""
+        added = self.added_keys()
+        rare = {name: added.pop(name) for name in _RARE_KEYS & added.keys() - self.received.keys()}
+        dictionaries = serial.dictionaries_of(added) if added else list(self.dictionaries)
+        if added.keys() & self.received.keys():
+            dictionaries = list(map(pmt.dict_update, self.dictionaries, dictionaries))
+        elif added and self.dictionaries:
+            # A dictionary is a list, so new keys can go in front of the old ones without a copy.
+            for new, old in zip(dictionaries, self.dictionaries, strict=True):
+                pmt.set_cdr(pmt.nthcdr(len(added) - 1, new), old)
+        for name, column in rare.items():
+            for index in np.flatnonzero(column).tolist():
+                [value] = serial.values_of(name, column[index : index + 1])
+                dictionaries[index] = pmt.acons(pmt.intern(name), value, dictionaries[index])
+        return dictionaries
 
 
 def merged(batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -111,36 +113,37 @@ class PduReader:
 
     def read(self, messages: Iterable[pmt.pmt_base]) -> Iterator[Batch]:
         """One batch for each run of PDUs that have the same keys, rate and model."""
-        for (fields, has_samples, _), run in groupby(self._rows(messages), itemgetter(0)):
-            _, dictionaries, payloads, values = zip(*run, strict=True)
-            try:
-                columns = {
-                    field.name: field.column(column)
-                    for field, column in zip(fields, zip(*values, strict=True), strict=True)
-                    if field.name
-                }
-                bursts = self._bursts(columns, len(values))
-            except (ValueError, OverflowError) as error:
-                self._reject(
-                    InputError(f"a PDU has a key that cannot be used: {error}"), len(values)
-                )
-                continue
-            received = {name: bursts.columns.get(name) for name in columns}
-            yield Batch(bursts, dictionaries, payloads, received, has_samples)
-
-    def _rows(self, messages: Iterable[pmt.pmt_base]) -> Iterator[tuple[Any, ...]]:
+        dictionaries, payloads, kinds, rows = [], [], [], []
         for message in messages:
             try:
                 if not pmt.is_pdu(message):
                     raise InputError("a message is not a PDU (a dictionary paired with a vector)")
-                dictionary, payload = pmt.car(message), pmt.cdr(message)
+                dictionary = pmt.car(message)
                 layout, values = self._dictionaries.read(dictionary)
             except (ValueError, RuntimeError) as error:  # which is how `pmt` refuses
                 self._reject(error, 1)
                 continue
-            uniform = [values[index] for index in layout.uniform]
-            has_samples = pmt.is_c32vector(payload) and pmt.length(payload) > 0
-            yield (layout.fields, has_samples, uniform), dictionary, payload, values
+            dictionaries.append(dictionary)
+            payloads.append(pmt.cdr(message))
+            kinds.append((layout.fields, layout.uniform(values)))
+            rows.append(values)
+        lengths, end = lengths_of(payloads), 0
+        for ((fields, _), _), members in groupby(zip(kinds, map(bool, lengths), strict=True)):
+            run = slice(end, end := end + len(list(members)))
+            try:
+                columns = {
+                    field.name: field.column(column)
+                    for field, column in zip(fields, zip(*rows[run], strict=True), strict=True)
+                    if field.name
+                }
+                bursts = self._bursts(columns, end - run.start)
+            except (ValueError, OverflowError) as error:
+                cause = f"a PDU has a key that cannot be used: {error}"
+                self._reject(InputError(cause), end - run.start)
+                continue
+            received = {name: bursts.columns.get(name) for name in columns}
+            bounds = np.cumsum([0, *lengths[run]])
+            yield Batch(bursts, dictionaries[run], payloads[run], received, bounds)
 
     def _bursts(self, columns: dict[str, Any], count: int) -> Bursts:
         rate = columns.get("sample_rate", [None])[0]
@@ -151,11 +154,13 @@ class PduReader:
         for name in columns.keys() & KEYS.keys():
             bursts[name] = columns[name]
         if "rx_time" in columns:
-            seconds, fractions = np.array(columns["rx_time"]), np.array(columns["rx_fraction"])
+            seconds, fractions = columns["rx_time"], columns["rx_fraction"]
             first = Timestamp(int(seconds[0]), 0.0).plus(fractions[0] + seconds[0] % 1)
             if "t" not in bursts:
-                self._epoch = self._epoch or first
-                bursts["t"] = (seconds - self._epoch.seconds) + (fractions - self._epoch.fraction)
+                epoch = self._epoch = self._epoch or first
+                bursts["t"] = [
+                    Timestamp(*each).since(epoch) for each in zip(seconds, fractions, strict=True)
+                ]
             bursts.epoch = first.plus(-bursts["t"][0])
         elif "t" not in bursts:
             if "start_offset" in bursts and not math.isnan(rate):

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
+from operator import itemgetter
 from struct import Struct
 from typing import Any, NamedTuple
 
@@ -26,43 +27,51 @@ _VECTOR_HEADER = Struct(">2sI2s")
 _NUMBER_CODES = {_INT32: "i", _INT64: "q", _UINT64: "Q", _DOUBLE: "d"}
 _VECTOR_KINDS = {_U8: "bytes", _F32: ">f4", _F64: ">f8"}
 
+TIME = np.dtype([("seconds", ">u8"), ("tag", "S1"), ("fraction", ">f8")])
+
 # Symbols are never freed, so only text from a small vocabulary may be one. Other text is bytes.
 _SYMBOL_KEYS = ("verdict", "label")
 _UNSIGNED_KEYS = ("pdu_num", "start_offset")
-UNIFORM_KEYS = ("sample_rate", "model_id")  # all the bursts of a batch agree in these
+_UNIFORM_KEYS = ("sample_rate", "model_id")  # all the bursts of a batch agree in these
 _MAX_LAYOUT_SIZES, _LAYOUTS_A_SIZE = 256, 8
 
 
-def entries_of(name: str, column: np.ndarray) -> list[bytes]:
-    """One serial dictionary entry a burst."""
-    prefix = _ENTRY + _symbol(name)
-    if column.ndim == 2:
-        prefix += _vector_header(_F32, column.shape[1])
-        data, size = column.astype(">f4").tobytes(), 4 * column.shape[1]
-        return [prefix + data[row * size : (row + 1) * size] for row in range(len(column))]
-    values = column.tolist()
-    if column.dtype == np.bool_:
-        return list(map((prefix + _FALSE, prefix + _TRUE).__getitem__, values))
+def dictionaries_of(columns: dict[str, np.ndarray]) -> list[pmt.pmt_base]:
+    """One dictionary a row."""
+    entries = [_encoded(_ENTRY + _symbol(name), name, column) for name, column in columns.items()]
+    return list(map(pmt.deserialize_str, map(b"".join, zip(*entries, repeat(_NULL)))))
+
+
+def values_of(name: str, column: np.ndarray) -> list[pmt.pmt_base]:
+    return list(map(pmt.deserialize_str, _encoded(b"", name, column)))
+
+
+def _encoded(prefix: bytes, name: str, column: np.ndarray) -> list[bytes]:
+    """The serial form of each value, after the prefix."""
     if column.dtype == object:
-        encode = _symbol if name in _SYMBOL_KEYS else _bytes
-        entries = {value: prefix + encode(value) for value in set(values)}
-        return list(map(entries.__getitem__, values))
-    tag = _DOUBLE if column.dtype.kind == "f" else _UINT64 if name in _UNSIGNED_KEYS else _INT64
-    entry = Struct(f">{len(prefix) + 1}s{_NUMBER_CODES[tag]}")
-    return list(map(entry.pack, repeat(prefix + tag), values))
+        encode, values = _symbol if name in _SYMBOL_KEYS else _bytes, column.tolist()
+        encoded = {value: prefix + encode(value) for value in set(values)}
+        return list(map(encoded.__getitem__, values))
+    if column.dtype == np.bool_:
+        return list(map((prefix + _FALSE, prefix + _TRUE).__getitem__, column.tolist()))
+    if column.dtype == TIME:
+        prefix += _PAIR_OF_NUMBERS + _UINT64
+        column = column.copy()
+        column["tag"] = _DOUBLE
+    elif column.ndim == 2:
+        prefix += _vector_header(_F32, column.shape[1])
+        column = column.astype(">f4")
+    else:
+        tag = _DOUBLE if column.dtype.kind == "f" else _UINT64 if name in _UNSIGNED_KEYS else _INT64
+        prefix += tag
+        column = column.astype(f">{_NUMBER_CODES[tag]}")
+    rows = np.empty((len(column), len(prefix) + column[:1].nbytes), np.uint8)
+    rows[:, : len(prefix)] = memoryview(prefix)
+    rows[:, len(prefix) :] = column.reshape(len(column), -1).view(np.uint8)
+    return rows.view(f"V{rows.shape[1]}").ravel().tolist()
 
 
-def time_entries(seconds: np.ndarray, fractions: np.ndarray) -> list[bytes]:
-    prefix = _ENTRY + _symbol("rx_time") + _PAIR_OF_NUMBERS + _UINT64
-    pack = Struct(f">{len(prefix)}sQcd").pack
-    return list(map(pack, repeat(prefix), seconds.tolist(), repeat(_DOUBLE), fractions.tolist()))
-
-
-def dictionary_of(entries: Sequence[bytes]) -> pmt.pmt_base:
-    return pmt.deserialize_str(b"".join(entries) + _NULL)
-
-
-def items_of(dictionary: pmt.pmt_base) -> Iterator[tuple[pmt.pmt_base, pmt.pmt_base]]:
+def _items_of(dictionary: pmt.pmt_base) -> Iterator[tuple[pmt.pmt_base, pmt.pmt_base]]:
     while pmt.is_pair(dictionary):
         yield pmt.caar(dictionary), pmt.cdar(dictionary)
         dictionary = pmt.cdr(dictionary)
@@ -79,7 +88,7 @@ class Field(NamedTuple):
         if self.kind in (">f4", ">f8"):
             return np.frombuffer(b"".join(values), self.kind).reshape(len(values), -1)
         if self.kind == "flag":
-            return np.array(values) == _TRUE[0]
+            return np.frombuffer(bytes(values), np.uint8) == _TRUE[0]
         if KEYS.get(self.name, REAL).missing != "":
             return values
         if self.kind == "integer":
@@ -93,7 +102,7 @@ class Layout:
     def __init__(self, dictionary: pmt.pmt_base) -> None:
         codes = ">"
         fields: list[Field] = []
-        for key, value in items_of(dictionary):
+        for key, value in _items_of(dictionary):
             name = str(key) if pmt.is_symbol(key) else ""
             if any(field.name == name for field in fields):
                 name = ""  # the first entry shadows the rest
@@ -103,7 +112,8 @@ class Layout:
                 key_size = 0
                 fields.append(field)
         self.fields = tuple(fields)
-        self.uniform = [i for i, field in enumerate(fields) if field.name in UNIFORM_KEYS]
+        places = [place for place, field in enumerate(fields) if field.name in _UNIFORM_KEYS]
+        self.uniform = itemgetter(*places) if places else len
         # Unpacks to keys with their type tags, which never vary, and values, by turns.
         self.unpack = Struct(codes).unpack_from
         self.constants = self.unpack(pmt.serialize_str(dictionary))[::2]
@@ -138,7 +148,7 @@ def _is_ours(name: str) -> bool:
 
 def _only_ours(dictionary: pmt.pmt_base) -> pmt.pmt_base:
     ours = pmt.make_dict()
-    for key, value in reversed(list(items_of(dictionary))):
+    for key, value in reversed(list(_items_of(dictionary))):
         if _is_ours(str(key)):
             ours = pmt.acons(key, value, ours)
     return ours
