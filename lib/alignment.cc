@@ -23,15 +23,28 @@ void read_levels(const ChipFilter& filter, double start, double chip_width, int 
 }
 
 // The preamble fixes the chip, and the contrast within bits fixes the half chip.
-float fit(const float* levels, const Frame& known)
+// Returns -1 if nothing fits.
+RFOSR_VECTORISED int best_place(const float* levels, int places, const Frame& known)
 {
-    float contrast = 0;
-    for (int index = 0; index < short_bits; ++index) {
-        const float one = levels[2 * chips_in(index)] - levels[2 * chips_in(index) + 2];
-        contrast +=
-            (known.bits == 0 ? std::abs(one) : one * float(2 * known.bit(index) - 1)) / short_bits;
+    const SoftBits signs = known.signs();
+    const float blind = known.bits == 0;
+    int best = -1;
+    float best_fit = 0;
+    for (int place = 0; place < places; ++place) {
+        const float* data = levels + place + 2 * preamble_chips;
+        float contrast = 0;
+#pragma omp simd reduction(+ : contrast)
+        for (int index = 0; index < short_bits; ++index) {
+            const float one = data[4 * index] - data[4 * index + 2];
+            contrast += blind * std::abs(one) + (1 - blind) * one * signs[index];
+        }
+        const float fit = preamble_contrast(levels + place) + 2 * contrast / short_bits;
+        if (fit > best_fit) {
+            best = place;
+            best_fit = fit;
+        }
     }
-    return preamble_contrast(levels) + 2 * contrast;
+    return std::isfinite(best_fit) ? best : -1;
 }
 
 bool has_second_half(const float* levels)
@@ -75,14 +88,8 @@ Alignment align(ChipFilter& filter, double chip_width, const Sample* samples, in
     HalfChipLevels levels{};
     filter.load(samples, count, 0);
     read_levels(filter, -chip_width, chip_width, std::min(chips + 4, span_chips), levels);
-    int best = 0;
-    float best_fit = 0;
-    for (int place = 0; place <= 2 * lead_chips + 3; ++place)
-        if (const float value = fit(&levels[place], known); value > best_fit) {
-            best = place;
-            best_fit = value;
-        }
-    if (!(best_fit > 0) || !std::isfinite(best_fit))
+    const int best = best_place(levels.data(), 2 * lead_chips + 4, known);
+    if (best < 0)
         return {};
 
     Alignment found{ known, (best / 2.0 - 1) * chip_width, 0 };

@@ -156,21 +156,26 @@ void track_carrier(const PerChip<Sample>& weighted, int count, PerChip<Sample>& 
     derotate(phasors.data(), count, -turn);
 }
 
-float lateness(const float* levels, const Frame& frame)
+RFOSR_VECTORISED float lateness(const float* levels, const Frame& frame)
 {
-    float late_minus_early = 0, contrast = 0;
-    int pulses = 0;
+    const SoftBits signs = frame.signs();
+    const float* data = levels + 2 * preamble_chips;
+    float late_minus_early = 0, contrast = 0, pulses = float(frame.bits);
+#pragma omp simd reduction(+ : late_minus_early, contrast)
     for (int index = 0; index < frame.bits; ++index) {
-        const int chip = frame.on_chip(index);
-        late_minus_early += levels[2 * chip + 1] - levels[2 * chip - 1];
-        contrast += levels[2 * chip] - levels[2 * (chip ^ 1)];
-        pulses += index == 0 || frame.on_chip(index - 1) != chip - 1;
+        const float of_one = data[4 * index + 1] - data[4 * index - 1];
+        const float of_zero = data[4 * index + 3] - data[4 * index + 1];
+        late_minus_early += signs[index] > 0 ? of_one : of_zero;
+        contrast += signs[index] * (data[4 * index] - data[4 * index + 2]);
     }
+#pragma omp simd reduction(+ : pulses)
+    for (int index = 1; index < frame.bits; ++index) // a zero and then a one share a pulse
+        pulses += signs[index] > signs[index - 1] ? -1.f : 0.f;
     if (!(contrast > 0))
         return 0;
     // Being late by d chips also costs each pulse 2d of its contrast.
     const float full_contrast = contrast + std::abs(late_minus_early);
-    const float chips = late_minus_early * float(frame.bits) / (2 * float(pulses) * full_contrast);
+    const float chips = late_minus_early * float(frame.bits) / (2 * pulses * full_contrast);
     return std::isfinite(chips) ? std::clamp(chips, -0.35f, 0.35f) : 0;
 }
 

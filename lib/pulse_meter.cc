@@ -220,9 +220,9 @@ HalfFrame measure_half(const Pulses& pulses, int half, float turn)
     std::array<Sample, stretches> sums{};
     std::array<Mean, stretches> levels;
     for (const Pulse& pulse : pulses)
-        if (pulse.chip / half_chips == half) {
-            sums[pulse.chip % half_chips / stretch_chips] += pulse.phasor;
-            levels[pulse.chip % half_chips / stretch_chips].add(pulse.level);
+        if (const unsigned chip = pulse.chip - half * half_chips; chip < half_chips) {
+            sums[chip / stretch_chips] += pulse.phasor;
+            levels[chip / stretch_chips].add(pulse.level);
         }
     HalfFrame result{};
     float phase = 0, mean = 0, slope = 0, curve = 0, squares = 0;

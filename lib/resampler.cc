@@ -63,10 +63,14 @@ void Resampler::run(const Sample* input, int input_count, Sample offset, double 
                     Sample* output)
 {
     const int origin = int(std::floor(first)) + 1 - d_taps / 2;
-    d_padded.assign(std::size_t(count * d_step) + d_taps + 3, 0);
-    const int end = std::min(input_count, origin + int(d_padded.size()));
-    for (int n = std::max(origin, 0); n < end; ++n)
-        d_padded[n - origin] = input[n] - offset;
+    const int size = int(count * d_step) + d_taps + 3;
+    d_padded.resize(std::max<std::size_t>(d_padded.size(), size));
+    const int begin = std::clamp(-origin, 0, size),
+              end = std::clamp(input_count - origin, begin, size);
+    std::fill_n(d_padded.begin(), begin, 0);
+    for (int n = begin; n < end; ++n)
+        d_padded[n] = input[origin + n] - offset;
+    std::fill_n(d_padded.begin() + end, size - end, 0);
     const float* parts = reinterpret_cast<const float*>(d_padded.data());
     interpolate(parts, d_table.data(), d_taps, first - std::floor(first), d_step, count, output);
 }

@@ -35,6 +35,17 @@ struct Frame {
     int format() const { return bytes[0] >> 3; }
     int on_chip(int index) const { return preamble_chips + 2 * index + !bit(index); }
 
+    // 1 for each one and -1 for each zero, with which a loop over the bits needs no branch.
+    SoftBits signs() const
+    {
+        SoftBits all;
+        for (std::size_t byte = 0; byte < bytes.size(); ++byte)
+#pragma omp simd
+            for (int place = 0; place < 8; ++place)
+                all[8 * byte + place] = bytes[byte] & 0x80 >> place ? 1.f : -1.f;
+        return all;
+    }
+
     PerChip<bool> chips() const
     {
         PerChip<bool> is_on{};

@@ -14,9 +14,9 @@ constexpr int single_points = points_per_chip + 2 * skirt,
 
 // One stretch of 56 bits. A short frame has only the first, and zeros for the second.
 struct HalfFrame {
-    float
-        carrier_khz; // bits fix it only to a multiple of 1 MHz: this is the nearest to in_pulse_khz
-    float bow_rad;   // phase at the ends, over that at the middle
+    // The bits fix it only to a multiple of 1 MHz. This is the one nearest to in_pulse_khz.
+    float carrier_khz;
+    float bow_rad;     // phase at the ends, over that at the middle
     float wander_rad;  // what a parabola leaves unexplained
     float level;       // relative to the first half
     float level_slope; // across the half
