@@ -32,12 +32,10 @@ RFOSR_VECTORISED int best_place(const float* levels, int places, const Frame& kn
     float best_fit = 0;
     for (int place = 0; place < places; ++place) {
         const float* data = levels + place + 2 * preamble_chips;
-        float contrast = 0;
-#pragma omp simd reduction(+ : contrast)
-        for (int index = 0; index < short_bits; ++index) {
+        const float contrast = sum_in_eights(short_bits, [&](int index) {
             const float one = data[4 * index] - data[4 * index + 2];
-            contrast += blind * std::abs(one) + (1 - blind) * one * signs[index];
-        }
+            return blind * std::abs(one) + (1 - blind) * one * signs[index];
+        });
         const float fit = preamble_contrast(levels + place) + 2 * contrast / short_bits;
         if (fit > best_fit) {
             best = place;

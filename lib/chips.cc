@@ -160,22 +160,22 @@ RFOSR_VECTORISED float lateness(const float* levels, const Frame& frame)
 {
     const SoftBits signs = frame.signs();
     const float* data = levels + 2 * preamble_chips;
-    float late_minus_early = 0, contrast = 0, pulses = float(frame.bits);
-#pragma omp simd reduction(+ : late_minus_early, contrast)
-    for (int index = 0; index < frame.bits; ++index) {
+    const float late_minus_early = sum_in_eights(frame.bits, [&](int index) {
         const float of_one = data[4 * index + 1] - data[4 * index - 1];
         const float of_zero = data[4 * index + 3] - data[4 * index + 1];
-        late_minus_early += signs[index] > 0 ? of_one : of_zero;
-        contrast += signs[index] * (data[4 * index] - data[4 * index + 2]);
-    }
-#pragma omp simd reduction(+ : pulses)
+        return signs[index] > 0 ? of_one : of_zero;
+    });
+    const float contrast = sum_in_eights(frame.bits, [&](int index) {
+        return signs[index] * (data[4 * index] - data[4 * index + 2]);
+    });
+    int pulses = frame.bits;
     for (int index = 1; index < frame.bits; ++index) // a zero and then a one share a pulse
-        pulses += signs[index] > signs[index - 1] ? -1.f : 0.f;
+        pulses -= signs[index] > signs[index - 1];
     if (!(contrast > 0))
         return 0;
     // Being late by d chips also costs each pulse 2d of its contrast.
     const float full_contrast = contrast + std::abs(late_minus_early);
-    const float chips = late_minus_early * float(frame.bits) / (2 * pulses * full_contrast);
+    const float chips = late_minus_early * float(frame.bits) / (2 * float(pulses) * full_contrast);
     return std::isfinite(chips) ? std::clamp(chips, -0.35f, 0.35f) : 0;
 }
 

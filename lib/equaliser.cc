@@ -15,35 +15,62 @@ struct Branches {
     float peak() const { return std::max({ before[0], before[1], after[1], after[3] }); }
 };
 
-Branches learnt(const PerChip<float>& levels, const SoftBits& soft, int bits)
+// The chips at each bit's leading boundary, in rows of their own so that loops over them vectorise.
+struct Boundaries {
+    std::array<float, long_bits + 1> before; // the last is the frame's last chip
+    std::array<float, long_bits> after;
+    int bits;
+};
+
+RFOSR_VECTORISED Boundaries boundaries_of(const PerChip<float>& levels, int bits)
 {
-    // One imagined sighting of each branch covers any that this frame lacks.
-    float on = 0, off = 0;
+    Boundaries chips;
+    chips.bits = bits;
+    chips.before[0] = 0;
     for (int index = 0; index < bits; ++index) {
-        on += levels[chips_in(index) + (soft[index] <= 0)];
-        off += levels[chips_in(index) + (soft[index] > 0)];
+        chips.after[index] = levels[chips_in(index)];
+        chips.before[index + 1] = levels[chips_in(index) + 1];
     }
-    on /= float(bits);
-    off /= float(bits);
+    return chips;
+}
+
+RFOSR_VECTORISED Branches learnt(const Boundaries& chips, const SoftBits& soft)
+{
+    const int bits = chips.bits;
+    const auto mean_level = [&](bool is_on) {
+        return sum_in_eights(bits,
+                             [&](int index) {
+                                 const float first = chips.after[index],
+                                             second = chips.before[index + 1];
+                                 return (soft[index] > 0) == is_on ? first : second;
+                             }) /
+               float(bits);
+    };
+    const float on = mean_level(true), off = mean_level(false);
+
+    std::array<int, long_bits> taken;
+    taken[0] = -1;
+    for (int index = 1; index < bits; ++index)
+        taken[index] = 2 * (soft[index - 1] > 0) + (soft[index] > 0);
+    // One imagined sighting of each branch covers any that this frame lacks.
     Branches branches{ { on, on, off, off }, { off, on, off, on }, 0 };
-    std::array<float, 4> counts{ 1, 1, 1, 1 };
-    const auto branch_at = [&](int index) { return 2 * (soft[index - 1] > 0) + (soft[index] > 0); };
-    for (int index = 1; index < bits; ++index) {
-        const int branch = branch_at(index);
-        branches.before[branch] += levels[chips_in(index) - 1];
-        branches.after[branch] += levels[chips_in(index)];
-        counts[branch] += 1;
-    }
+    float squares = 0;
     for (int branch = 0; branch < 4; ++branch) {
-        branches.before[branch] /= counts[branch];
-        branches.after[branch] /= counts[branch];
+        const auto total = [&](auto term) {
+            return sum_in_eights(bits, [&](int index) {
+                const float value = term(chips.before[index], chips.after[index]);
+                return taken[index] == branch ? value : 0;
+            });
+        };
+        const float count = 1 + total([](float, float) { return 1.f; });
+        float &before = branches.before[branch], &after = branches.after[branch];
+        before = (before + total([](float early, float) { return early; })) / count;
+        after = (after + total([](float, float late) { return late; })) / count;
+        squares += total([=](float early, float late) {
+            return (early - before) * (early - before) + (late - after) * (late - after);
+        });
     }
-    for (int index = 1; index < bits; ++index) {
-        const int branch = branch_at(index);
-        branches.variance += power({ levels[chips_in(index) - 1] - branches.before[branch],
-                                     levels[chips_in(index)] - branches.after[branch] });
-    }
-    branches.variance = branches.variance / float(2 * bits - 10) + 1e-4f * on * on + 1e-30f;
+    branches.variance = squares / float(2 * bits - 10) + 1e-4f * on * on + 1e-30f;
     return branches;
 }
 
@@ -60,37 +87,38 @@ Branches from_preamble(const PerChip<float>& levels)
              0.05f * on * on + 1e-30f };
 }
 
-SoftBits decode(const PerChip<float>& levels, int bits, const Branches& branches)
+RFOSR_VECTORISED SoftBits decode(const Boundaries& chips, const Branches& branches)
 {
     // A chip that interference has raised says no more than one that is plainly on.
     const float ceiling = branches.peak() + std::sqrt(branches.variance);
     const float weight = 0.5f / branches.variance;
-    const auto cost = [&](int chip, float expected) {
-        const float error = std::min(levels[chip], ceiling) - expected;
+    const auto cost = [&](float level, float expected) {
+        const float error = (level < ceiling ? level : ceiling) - expected;
         return weight * error * error;
     };
-    std::array<std::array<float, 4>, long_bits> costs;
-    for (int index = 1; index < bits; ++index)
-        for (int branch = 0; branch < 4; ++branch)
-            costs[index][branch] = cost(chips_in(index) - 1, branches.before[branch]) +
-                                   cost(chips_in(index), branches.after[branch]);
+    const int bits = chips.bits;
+    std::array<SoftBits, 4> costs;
+    for (int branch = 0; branch < 4; ++branch)
+#pragma omp simd simdlen(8)
+        for (int index = 0; index < bits; ++index)
+            costs[branch][index] = cost(chips.before[index], branches.before[branch]) +
+                                   cost(chips.after[index], branches.after[branch]);
 
-    // Forward and backward passes, each carrying how much dearer a 0 is than a 1.
-    SoftBits soft{};
-    soft[0] = cost(chips_in(0), branches.after[2]) - cost(chips_in(0), branches.after[3]);
-    for (int index = 1; index < bits; ++index) {
-        const auto& step = costs[index];
-        soft[index] = std::min(soft[index - 1] + step[0], step[2]) -
-                      std::min(soft[index - 1] + step[1], step[3]);
+    // Two passes, from either end, each carry how much dearer a 0 is than a 1. They share a loop
+    // because each step must wait for the one before.
+    SoftBits soft{}, from_end;
+    float behind = soft[0] =
+        cost(chips.after[0], branches.after[2]) - cost(chips.after[0], branches.after[3]);
+    float ahead = from_end[bits - 1] =
+        cost(chips.before[bits], branches.before[0]) - cost(chips.before[bits], branches.before[2]);
+    for (int next = 1, last = bits - 1; next < bits; ++next, --last) {
+        soft[next] = behind = std::min(behind + costs[0][next], costs[2][next]) -
+                              std::min(behind + costs[1][next], costs[3][next]);
+        from_end[last - 1] = ahead = std::min(ahead + costs[0][last], costs[1][last]) -
+                                     std::min(ahead + costs[2][last], costs[3][last]);
     }
-    const int last = chips_in(bits) - 1;
-    float ahead = cost(last, branches.before[0]) - cost(last, branches.before[2]);
-    for (int index = bits - 1; index > 0; --index) {
-        const auto& step = costs[index];
-        soft[index] += ahead;
-        ahead = std::min(ahead + step[0], step[1]) - std::min(ahead + step[2], step[3]);
-    }
-    soft[0] += ahead;
+    for (int index = 0; index < bits; ++index)
+        soft[index] += from_end[index];
     return soft;
 }
 
@@ -98,15 +126,15 @@ SoftBits decode(const PerChip<float>& levels, int bits, const Branches& branches
 
 SoftBits equalise(const PerChip<float>& levels, int bits, FirstGuess guess)
 {
+    const Boundaries chips = boundaries_of(levels, bits);
     SoftBits soft{};
     if (guess == FirstGuess::preamble) {
-        soft = decode(levels, bits, from_preamble(levels));
-        soft = decode(levels, bits, learnt(levels, soft, bits));
+        soft = decode(chips, learnt(chips, decode(chips, from_preamble(levels))));
     } else {
         for (int index = 0; index < bits; ++index)
-            soft[index] = levels[chips_in(index)] - levels[chips_in(index) + 1];
+            soft[index] = chips.after[index] - chips.before[index + 1];
     }
-    return decode(levels, bits, learnt(levels, soft, bits));
+    return decode(chips, learnt(chips, soft));
 }
 
 } // namespace rfosr::mode_s

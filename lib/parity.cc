@@ -237,14 +237,11 @@ std::uint32_t syndrome(const Frame& frame)
 
 RFOSR_VECTORISED float doubt(const SoftBits& soft, int bits)
 {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int index = 0; index < bits; ++index) {
+    return sum_in_eights(bits, [&](int index) {
         // Within 0.02 of log(1 + exp(-nats)).
         const float base = 1 - bounded(soft[index]) / 11, fourth = base * base * base * base;
-        sum += 0.693f * fourth * fourth;
-    }
-    return sum;
+        return 0.693f * fourth * fourth;
+    });
 }
 
 void HeardAddresses::advance(double seconds)

@@ -50,6 +50,31 @@ RFOSR_VECTORISED void narrow_span_means(const Sample* samples, double start, dou
     }
 }
 
+// Where a whole number of spans fills a whole number of samples, the shares repeat.
+template <int period_samples, int period_spans>
+inline void periodic_span_means(const Sample* samples, double start, int count, Sample* means)
+{
+    constexpr double width = double(period_samples) / period_spans;
+    const auto is_on_edge = [&](int span) {
+        return std::abs(std::remainder(start + span * width, 1.0)) < 1e-3;
+    };
+    int done = 0;
+    while (done < count && !is_on_edge(done))
+        ++done;
+    narrow_span_means(samples, start, width, done, means);
+    const Sample* from = samples + std::lround(start + done * width);
+    for (; done + period_spans <= count; done += period_spans, from += period_samples)
+#pragma GCC unroll 5
+        for (int span = 0; span < period_spans; ++span) {
+            const int begin = span * period_samples; // in parts of a sample
+            const int beyond = begin % period_spans + period_samples - period_spans;
+            const Sample* at = from + begin / period_spans;
+            means[done + span] =
+                beyond > 0 ? at[0] + (at[1] - at[0]) * (float(beyond) / period_samples) : at[0];
+        }
+    narrow_span_means(samples, start + done * width, width, count - done, means + done);
+}
+
 inline bool is_preamble(const float* at, float noise)
 {
     const float level = preamble_level(at), later = std::min(at[14], at[18]);
@@ -78,7 +103,10 @@ RFOSR_VECTORISED void span_means(const Sample* samples, double start, double wid
         return whole_span_means<4>(parts, count, out);
     if (width == 5)
         return whole_span_means<5>(parts, count, out);
-
+    if (width == 0.5)
+        return periodic_span_means<1, 2>(samples, start, count, means);
+    if (width == 0.6)
+        return periodic_span_means<3, 5>(samples, start, count, means);
     if (width < 1)
         return narrow_span_means(samples, start, width, count, means);
 

@@ -24,4 +24,18 @@ inline float magnitude(Sample x) { return std::sqrt(power(x)); }
 
 inline Sample unit(Sample x) { return x * (1 / (magnitude(x) + 1e-30f)); }
 
+// The sum of term(index) over a count that is a multiple of 8. In a short loop, an OpenMP reduction
+// spends longer on adding up its lanes than on the terms.
+template <typename Term>
+[[gnu::always_inline]] inline float sum_in_eights(int count, Term term)
+{
+    float lanes[8] = {};
+    for (int first = 0; first < count; first += 8)
+#pragma omp simd
+        for (int lane = 0; lane < 8; ++lane)
+            lanes[lane] += term(first + lane);
+    return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) +
+           ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+}
+
 } // namespace rfosr
