@@ -8,7 +8,7 @@ import typer
 
 from rfosr_gr.cli.options import Overwrite
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.core.files import refuse_existing, replacing
+from rfosr_gr.core.files import check_output, replacing
 
 
 def embed(
@@ -26,7 +26,7 @@ def embed(
     from rfosr_gr.stages.classifier import Classifier
     from rfosr_gr.stages.embedding import fingerprints
 
-    refuse_existing(out, overwrite)
+    check_output(out, overwrite)
     classifier = Classifier(Model.load(model))
     rows = np.vstack(
         [fingerprints(classifier, batch) for batch in open_dataset(bursts, rate).batches()]

@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from rfosr_gr.cli.options import Overwrite, grouped
-from rfosr_gr.cli.training_options import DataOptions, check_output, training_libraries
+from rfosr_gr.cli.training_options import DataOptions, training_libraries
+from rfosr_gr.core.files import check_output
+from rfosr_gr.io.wording import say
 from rfosr_gr.train.recipe import Importance, Strategy
 
 
@@ -34,7 +36,6 @@ def enroll(
     check_output(out, overwrite)
     with training_libraries():
         from rfosr_gr.core.model import Model
-        from rfosr_gr.station.messages import say
         from rfosr_gr.train.enrolment import enrol
 
         old, bursts = Model.load(model), source.load()

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from rfosr_gr.cli.options import Overwrite, grouped
-from rfosr_gr.cli.training_options import DataOptions, check_output, training_libraries
-from rfosr_gr.core.files import replacing
+from rfosr_gr.cli.training_options import DataOptions, training_libraries
+from rfosr_gr.core.files import check_output, replacing
+from rfosr_gr.io.wording import say
 
 
 @grouped
@@ -28,7 +29,6 @@ def evaluate(
         check_output(path, overwrite)
     with training_libraries():
         from rfosr_gr.core.model import Model
-        from rfosr_gr.station.messages import say
         from rfosr_gr.train import evaluation
         from rfosr_gr.train.report import headline, report_page
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rfosr_gr.core.errors import InputError
+from rfosr_gr.io.wording import printable
 
 if TYPE_CHECKING:
     from rfosr_gr.core.gallery_store import GalleryStore
@@ -26,8 +27,6 @@ Name = Annotated[str, typer.Argument(help="An address such as 4840D6, or ~4840D6
 @gallery.command("list")
 def list_tracks(file: File) -> None:
     """One line for each track, the most lately heard first."""
-    from rfosr_gr.io.wording import printable
-
     typer.echo(f"{'track':<10}{'last heard (UTC)':<21}{'bursts':>9}{'fingerprints':>14}")
     with _opened(file) as store:
         for _, track in store.tracks():

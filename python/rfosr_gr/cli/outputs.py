@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from rfosr_gr.cli.options import Overwrite, option
 from rfosr_gr.core.errors import InputError
+from rfosr_gr.io.wording import say
 
 if TYPE_CHECKING:
     from rfosr_gr.station.station import Output, Station
@@ -76,7 +77,7 @@ class OutputOptions:
 
     def run(self, station: "Station", first: Iterable["Output"] = ()) -> None:
         """`first` gives the command's own outputs, which see the events before the rest."""
-        from rfosr_gr.station.messages import Messages, say
+        from rfosr_gr.station.messages import Messages
 
         # A reader that has seen enough, as `head` has, is no error.
         with suppress(BrokenPipeError), ExitStack() as stack:
@@ -117,7 +118,6 @@ class OutputOptions:
 
     def _readers_of(self, status: "Status") -> Iterator["Output"]:
         from rfosr_gr.station.feeds import Feed, JsonFolder
-        from rfosr_gr.station.messages import say
         from rfosr_gr.station.page import Report
 
         for name, port in self._feed_ports().items():

@@ -11,6 +11,7 @@ import typer
 
 from rfosr_gr.cli.options import Overwrite, SlicerOptions, SourceOptions, grouped
 from rfosr_gr.core.errors import InputError
+from rfosr_gr.io.wording import describe, say
 
 if TYPE_CHECKING:
     from rfosr_gr.io.burst_recorder import BurstRecorder
@@ -42,7 +43,6 @@ def record(
     """Save each burst, labelled with its identity, as SigMF that `rfosr train` reads."""
     from rfosr_gr.io.burst_recorder import BurstRecorder
     from rfosr_gr.io.recording.sigmf import pair_of
-    from rfosr_gr.station.messages import say
 
     out = out or Path(time.strftime("bursts-%Y%m%dT%H%M%SZ", time.gmtime()))
     data = pair_of(out)[1]
@@ -64,9 +64,6 @@ def _copy(source: "Source", recorder: "BurstRecorder", seconds: float, enough: f
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
-
-    from rfosr_gr.io.wording import describe
-    from rfosr_gr.station.messages import say
 
     def view() -> Text:
         return Text(_progress(source, recorder))

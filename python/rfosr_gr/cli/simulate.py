@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 from rfosr_gr.cli.options import Overwrite
-from rfosr_gr.core.files import refuse_existing, replacing
+from rfosr_gr.core.files import check_output, replacing
 
 _Attack = StrEnum("_Attack", ["sdr", "tuned_sdr", "transponder", "replay", "ghosts"])
 
@@ -21,10 +21,7 @@ def simulate(
     aircraft: Annotated[int, Option(min=0)] = 20,
     rate: Annotated[float, Option(help="Samples a second.")] = 8e6,
     seed: Annotated[int, Option(min=0)] = 0,
-    snr: Annotated[tuple[float, float], Option(help="Lowest and highest dB, in 2.4 MHz.")] = (
-        15,
-        30,
-    ),
+    snr: Annotated[tuple[float, float], Option(help="Range in dB, in 2.4 MHz.")] = (15, 30),
     attack: Annotated[_Attack | None, Option(help="Who takes over an address, or ghosts.")] = None,
     alongside: Annotated[bool, Option("--alongside", help="The victim keeps sending.")] = False,
     attack_at: Annotated[float | None, Option(min=0, help="Seconds; half way by default.")] = None,
@@ -51,7 +48,7 @@ def simulate(
         relayed=relayed,
     )
     truth_path = out.with_name(f"{out.stem}.truth.json")
-    refuse_existing(truth_path, overwrite)
+    check_output(truth_path, overwrite)
     recording = write_stream(out, scene.chunks(), rate, frequency=1090e6, overwrite=overwrite)
     truth = scene.truth()
     with replacing(truth_path) as scratch:

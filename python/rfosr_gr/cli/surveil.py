@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from rfosr_gr.cli.options import SlicerOptions, SourceOptions, grouped, option
 from rfosr_gr.cli.outputs import OutputOptions
+from rfosr_gr.io.wording import say
 
 if TYPE_CHECKING:
     from rfosr_gr.station.source import Source
@@ -85,7 +86,6 @@ def surveil(
 ) -> None:
     """Check each burst against its sender's fingerprint, and raise an alarm on a spoofer."""
     from rfosr_gr.stages.surveillance import Surveillance
-    from rfosr_gr.station.messages import say
     from rfosr_gr.station.station import Station
 
     with origin.open(slicing.finder()) as source:

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rfosr_gr.cli.options import Overwrite, grouped, option
-from rfosr_gr.cli.training_options import DataOptions, check_output, training_libraries
+from rfosr_gr.cli.training_options import DataOptions, training_libraries
 from rfosr_gr.core.errors import InputError
+from rfosr_gr.core.files import check_output
+from rfosr_gr.io.wording import say
 from rfosr_gr.train.recipe import RECIPES, Body, Features, Loss, Recipe, RuleName, Smoothing
 
 if TYPE_CHECKING:
@@ -91,7 +93,6 @@ def train(
     check_output(out, overwrite)
     with training_libraries():
         from rfosr_gr.core.model import Model
-        from rfosr_gr.station.messages import say
         from rfosr_gr.train.descent import Workplace, joined, rank
         from rfosr_gr.train.fit import train_model
         from rfosr_gr.train.transponders import train_adsb_model

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rfosr_gr.cli.options import option
-from rfosr_gr.core.errors import RfosrError, StorageError
-from rfosr_gr.core.files import refuse_existing
+from rfosr_gr.core.errors import RfosrError
 
 if TYPE_CHECKING:
     from rfosr_gr.core.bursts import Bursts
@@ -41,14 +40,6 @@ class DataOptions:
         from rfosr_gr.train.corpus import load_corpus
 
         return load_corpus(self.data, self.rate, set(self.label or ()), set(self.group or ()))
-
-
-def check_output(path: Path, overwrite: bool) -> None:
-    """Fail before the work, and not after it."""
-    refuse_existing(path, overwrite)
-    if path.is_dir() or not path.parent.is_dir():
-        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
-        raise StorageError(f"cannot write {path}: {cause}")
 
 
 @contextmanager

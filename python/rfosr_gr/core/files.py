@@ -14,6 +14,14 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise StorageError(f"{path} exists; choose another name or pass --overwrite")
 
 
+def check_output(path: Path, overwrite: bool) -> None:
+    """For a file that is written last: fail before the work, and not after it."""
+    refuse_existing(path, overwrite)
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise StorageError(f"cannot write {path}: {cause}")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only once it is whole and on disk."""

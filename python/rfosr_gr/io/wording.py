@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Events as sentences for people."""
+"""Events as sentences for people, and text that is safe on their terminals."""
+
+import sys
 
 from rfosr_gr.core.keys import Event
 
@@ -9,6 +11,10 @@ _NAMED_IDS = 8
 def printable(text: str) -> str:
     """Outside text with nothing left that a terminal would obey."""
     return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def describe(event: Event) -> str | None:

@@ -1,17 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Alarms, notices and the summary as plain lines on standard error."""
 
-import sys
 from collections.abc import Sequence
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.keys import Event
-from rfosr_gr.io.wording import describe, printable
+from rfosr_gr.io.wording import describe, say
 from rfosr_gr.station.station import Station
-
-
-def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 class Messages:

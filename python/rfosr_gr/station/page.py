@@ -10,8 +10,7 @@ from string import Template
 from typing import Any
 
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.errors import StorageError
-from rfosr_gr.core.files import refuse_existing, replacing
+from rfosr_gr.core.files import check_output, replacing
 from rfosr_gr.core.keys import Event
 from rfosr_gr.io.events import FORMAT_VERSION, to_json
 from rfosr_gr.station.status import Status
@@ -37,9 +36,7 @@ class Report:
     """Writes the page when the run ends."""
 
     def __init__(self, status: Status, path: Path, overwrite: bool) -> None:
-        refuse_existing(path, overwrite)
-        if path.is_dir() or not path.parent.is_dir():
-            raise StorageError(f"cannot write {path}: name a file in a folder that exists")
+        check_output(path, overwrite)
         self._status, self._path = status, path
 
     def write(self, bursts: Bursts, events: Sequence[Event]) -> None:
