@@ -13,7 +13,8 @@ import numpy as np
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.clock import Chunk
-from rfosr_gr.core.finders import EnergyFinder, wifi_finder
+from rfosr_gr.core.finders import EnergyFinder
+from rfosr_gr.core.wifi import wifi_finder
 from rfosr_gr.io.burst_recorder import BurstRecorder
 from rfosr_gr.io.recording import open_recording
 from rfosr_gr.io.sigmf_writer import write_stream

@@ -6,7 +6,7 @@ import pytest
 
 from rfosr_gr.adsb.finder import ModeSFinder
 from rfosr_gr.core.clock import Chunk
-from rfosr_gr.core.finders import wifi_finder
+from rfosr_gr.core.wifi import wifi_finder
 from rfosr_gr.io.events import EventWriter
 from rfosr_gr.io.recording import open_recording
 from rfosr_gr.io.sigmf_writer import write_stream

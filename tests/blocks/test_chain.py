@@ -119,8 +119,8 @@ def test_useless_bursts_never_hang_the_chain_or_raise_an_alarm(sky):
     ("make", "cause"),
     [
         (rfosr_gr.fingerprint_classifier, "no sample_rate"),
-        (rfosr_gr.abnormality_detector, "put a fingerprint_classifier first"),
-        (rfosr_gr.cusum_detector, "put an abnormality_detector first"),
+        (rfosr_gr.abnormality_detector, "put the fingerprint classifier first"),
+        (rfosr_gr.cusum_detector, "put the abnormality detector first"),
     ],
 )
 def test_a_block_says_what_its_pdus_lack(make, cause):

@@ -10,7 +10,7 @@ import rfosr_gr
 from flowgraphs import TIMEOUT_S, Flowgraph, keys_of, samples_of, tag, wait_until
 from rfosr_gr.blocks.burst_block import QUEUE_BURSTS, BurstBlock
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.core.finders import wifi_preamble
+from rfosr_gr.core.wifi import wifi_preamble
 
 RATE = 1e6
 

@@ -28,7 +28,7 @@ from rfosr_gr.core.errors import RfosrError
 from rfosr_gr.core.finders import EnergyFinder, PreambleFinder
 from rfosr_gr.core.keys import KEYS
 from rfosr_gr.core.model import Manifest, Model
-from rfosr_gr.io.datasets import open_dataset
+from rfosr_gr.io.datasets import read_dataset
 from rfosr_gr.io.recording import open_recording
 from rfosr_gr.io.recording.annotations import read_bursts
 from rfosr_gr.io.recording.template import read_template
@@ -148,7 +148,7 @@ def check_batches(batches):
 
 
 def load_dataset(path):
-    check_batches(open_dataset(path, 8e6 if path.suffix == ".npy" else None).batches())
+    check_batches(read_dataset(path, 8e6 if path.suffix == ".npy" else None))
 
 
 def load_template(path):

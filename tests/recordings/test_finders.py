@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from recording_files import noise, samples_in
 from recordings.reference_finders import energy_bursts, preamble_places
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.core.finders import EnergyFinder, PreambleFinder, wifi_finder, wifi_preamble
+from rfosr_gr.core.finders import EnergyFinder, PreambleFinder
+from rfosr_gr.core.wifi import wifi_finder, wifi_preamble
 from rfosr_gr.stages.finders import finder_for
 
 TEMPLATE = noise(128, seed=99)

@@ -13,7 +13,7 @@ import scipy.io
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
 from rfosr_gr.io.burst_recorder import BurstRecorder
-from rfosr_gr.io.datasets import open_dataset
+from rfosr_gr.io.datasets import read_dataset
 from rfosr_gr.sim.devices import with_silence
 from rfosr_gr.train import corpus
 
@@ -158,7 +158,7 @@ def test_mixed_rates_are_refused(tmp_path):
     for rate in (1, 2):
         np.savez(tmp_path / f"{rate}.npz", iq=ROWS, sample_rate=rate * 1e6)
     with pytest.raises(InputError, match="mixed sample rates, 1 and 2 MS/s"):
-        list(open_dataset(tmp_path).batches())
+        list(read_dataset(tmp_path))
 
 
 def test_memory_does_not_grow_with_the_samples(tmp_path):

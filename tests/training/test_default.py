@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.finders import wifi_preamble
 from rfosr_gr.core.preamble import PreambleModel
+from rfosr_gr.core.wifi import wifi_preamble
 from rfosr_gr.sim.devices import device_bursts, with_silence
 from rfosr_gr.sim.fleet import fleet_bursts
 from rfosr_gr.stages.classifier import Classifier

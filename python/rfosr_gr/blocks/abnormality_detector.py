@@ -8,7 +8,7 @@ from typing import Any
 from rfosr_gr.blocks.burst_block import BurstBlock
 from rfosr_gr.blocks.models import open_model, recent_model
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.errors import InputError, ModelError
+from rfosr_gr.core.errors import ModelError
 from rfosr_gr.core.model import Model
 from rfosr_gr.stages.abnormality import AbnormalityDetector
 
@@ -49,8 +49,6 @@ class abnormality_detector(BurstBlock):
         self._path = model
 
     def process(self, bursts: Bursts) -> None:
-        if "embedding" not in bursts:
-            raise InputError("they have no embedding key; put a fingerprint_classifier first")
         model_id = int(bursts["model_id"][0]) or self._wanted[0]
         model = self._model_for(model_id)
         stage = self._stage if self._stage and model is self._model else self._open(model_id, model)

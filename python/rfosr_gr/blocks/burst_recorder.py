@@ -2,13 +2,12 @@
 """The block over `io.burst_recorder`."""
 
 import math
-from datetime import UTC, datetime
 from pathlib import Path
 
 from rfosr_gr.blocks.burst_block import BurstBlock
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.io.burst_recorder import BurstRecorder
+from rfosr_gr.io.burst_recorder import BurstRecorder, timed_name
 
 
 class burst_recorder(BurstBlock):
@@ -34,9 +33,8 @@ class burst_recorder(BurstBlock):
         overwrite: bool = False,
     ) -> None:
         super().__init__()
-        path = path or f"bursts-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
         self._recorder = BurstRecorder(
-            path, per_identity or None, overwrite, label, frequency or None
+            path or timed_name(), per_identity or None, overwrite, label, frequency or None
         )
 
     def process(self, bursts: Bursts) -> None:

@@ -4,7 +4,6 @@
 from rfosr_gr.blocks.burst_block import BurstBlock
 from rfosr_gr.blocks.events import ALARMS, attach_events, message_of
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.errors import InputError
 from rfosr_gr.stages.alarms import AlarmDetector
 
 
@@ -38,8 +37,6 @@ class cusum_detector(BurstBlock):
         self._stage.alarms_per_day = alarms_per_day
 
     def process(self, bursts: Bursts) -> None:
-        if "verdict" not in bursts:
-            raise InputError("they have no verdict key; put an abnormality_detector first")
         events = self._stage.process(bursts)
         attach_events(bursts, events)
         for event in events:

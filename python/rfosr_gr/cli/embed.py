@@ -22,15 +22,13 @@ def embed(
     import numpy as np
 
     from rfosr_gr.core.model import Model
-    from rfosr_gr.io.datasets import open_dataset
+    from rfosr_gr.io.datasets import read_dataset
     from rfosr_gr.stages.classifier import Classifier
     from rfosr_gr.stages.embedding import fingerprints
 
     check_output(out, overwrite)
     classifier = Classifier(Model.load(model))
-    rows = np.vstack(
-        [fingerprints(classifier, batch) for batch in open_dataset(bursts, rate).batches()]
-    )
+    rows = np.vstack([fingerprints(classifier, batch) for batch in read_dataset(bursts, rate)])
     unmeasured = int((~rows.any(axis=1)).sum())
     if unmeasured == len(rows):
         raise InputError(

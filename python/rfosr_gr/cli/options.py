@@ -94,13 +94,21 @@ class SourceOptions:
     default_source: Annotated[str | None, typer.Option(hidden=True)] = None
 
     def open(self, finder: "Callable[[float], Finder]") -> "Source":
-        from rfosr_gr.station.sources import open_source
+        from rfosr_gr.io.recording import open_recording
+        from rfosr_gr.station.replay import Replay
+        from rfosr_gr.station.tuning import is_radio, tuning_for
 
-        source = self.source or self.default_source
-        if not source:
+        name = self.source or self.default_source
+        if not name:
             raise InputError("name a SOURCE: a recording, - for standard input, or a radio (b210)")
-        radio = self.frequency, self.gain, self.antenna
-        return open_source(source, finder, self.rate, self.format, *radio, realtime=self.realtime)
+        if not is_radio(name):
+            return Replay(open_recording(name, self.rate, self.format), finder, self.realtime)
+        if self.format:
+            raise InputError(f"{name} names a radio, which takes no --format; a file is ./{name}")
+        from rfosr_gr.station.radio import Radio
+
+        tuning = tuning_for(name, self.rate, self.frequency, self.gain, self.antenna)
+        return Radio(name, tuning, finder)
 
 
 @dataclasses.dataclass(frozen=True)

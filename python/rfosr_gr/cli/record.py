@@ -2,7 +2,6 @@
 """`rfosr record`."""
 
 import math
-import time
 from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -41,10 +40,10 @@ def record(
     overwrite: Overwrite = False,
 ) -> None:
     """Save each burst, labelled with its identity, as SigMF that `rfosr train` reads."""
-    from rfosr_gr.io.burst_recorder import BurstRecorder
+    from rfosr_gr.io.burst_recorder import BurstRecorder, timed_name
     from rfosr_gr.io.recording.sigmf import pair_of
 
-    out = out or Path(time.strftime("bursts-%Y%m%dT%H%M%SZ", time.gmtime()))
+    out = out or timed_name()
     data = pair_of(out)[1]
     if origin.source and data.exists() and data.resolve() == pair_of(origin.source)[1].resolve():
         raise InputError(f"{out} is the source; give --out another name")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rfosr_gr.core.clock import Timestamp
+from rfosr_gr.core.errors import InputError
 from rfosr_gr.core.keys import KEYS
 
 
@@ -71,6 +72,11 @@ class Bursts:
 
     def __setitem__(self, name: str, values: Any) -> None:
         self.columns[name] = np.asarray(values, KEYS[name].dtype if name in KEYS else None)
+
+    def require(self, name: str, stage: str) -> None:
+        """Refuse bursts that have not been through the stage which adds this column."""
+        if name not in self:
+            raise InputError(f"the bursts have no {name}; put the {stage} first")
 
     @property
     def lengths(self) -> np.ndarray:

@@ -14,10 +14,14 @@ from rfosr_gr.core.errors import InputError
 _HEADROOM = 1.5  # a CUSUM statistic is held under this many thresholds
 
 
-def bernoulli_evidence(abnormal: np.ndarray, tpr: float, fpr: float) -> np.ndarray:
-    """The log-likelihood ratio of binary verdicts (Liu's equations 6 to 11), with 1 = abnormal."""
+def check_rates(tpr: float, fpr: float) -> None:
     if not 0 < fpr < tpr < 1:
         raise InputError(f"the rates must satisfy 0 < fpr < tpr < 1, not fpr {fpr}, tpr {tpr}")
+
+
+def bernoulli_evidence(abnormal: np.ndarray, tpr: float, fpr: float) -> np.ndarray:
+    """The log-likelihood ratio of binary verdicts (Liu's equations 6 to 11), with 1 = abnormal."""
+    check_rates(tpr, fpr)
     return np.where(abnormal, math.log(tpr / fpr), math.log((1 - tpr) / (1 - fpr)))
 
 

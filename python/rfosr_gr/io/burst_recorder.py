@@ -5,6 +5,7 @@ import math
 import os
 from collections import Counter
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,11 @@ from rfosr_gr.io.recording.sigmf import MAX_METADATA_BYTES, pair_of
 from rfosr_gr.io.sigmf_writer import capture_fields, global_fields
 
 _FORMAT = SampleFormat.named("cf32_le")
+
+
+def timed_name() -> Path:
+    """For a recording that the user has not named."""
+    return Path(f"bursts-{datetime.now(UTC):%Y%m%dT%H%M%SZ}")
 
 
 class BurstRecorder:

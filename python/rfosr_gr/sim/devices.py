@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.finders import wifi_preamble
+from rfosr_gr.core.wifi import wifi_preamble
 
 SAMPLE_RATE = 20e6
 Waveform = Literal["wifi", "qpsk"]

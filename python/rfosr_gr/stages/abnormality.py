@@ -36,7 +36,10 @@ class AbnormalityDetector:
         self._stage = self._verifier or OpenSetDetector(model)
 
     def process(self, bursts: Bursts) -> Bursts:
-        return self._stage.process(bursts) if len(bursts) else bursts
+        if not len(bursts):
+            return bursts
+        bursts.require("embedding", "fingerprint classifier")
+        return self._stage.process(bursts)
 
     def enrolled(self, name: str) -> list[np.ndarray]:
         """The mean measurements of each fingerprint of a track."""

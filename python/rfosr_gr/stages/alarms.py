@@ -49,7 +49,7 @@ class AlarmDetector:
             raise InputError(f"the method is one of {', '.join(METHODS)}, not {method!r}")
         if threshold is not None and not threshold > 0:
             raise InputError(f"the threshold must be positive, not {threshold}")
-        sequential.bernoulli_evidence(np.empty(0), tpr, fpr)  # checks the rates
+        sequential.check_rates(tpr, fpr)
         self.alarms_per_day = alarms_per_day
         self._method, self._per_identity, self._rates = method, per_identity, (tpr, fpr)
         self._test: sequential.SequentialTest
@@ -82,8 +82,7 @@ class AlarmDetector:
     def process(self, bursts: Bursts) -> list[Event]:
         if not len(bursts):
             return []
-        if "verdict" not in bursts:
-            raise InputError("the bursts have no verdict; put the abnormality detector before this")
+        bursts.require("verdict", "abnormality detector")
         times, values = np.nan_to_num(bursts["t"]), self._values(bursts)
         names = bursts["track" if "track" in bursts else "identity"].tolist()
         streams = names if self._per_identity else [""] * len(names)

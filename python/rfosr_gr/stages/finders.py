@@ -8,7 +8,8 @@ from typing import Any
 
 from rfosr_gr.adsb.finder import ModeSFinder
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.core.finders import EnergyFinder, PreambleFinder, wifi_finder
+from rfosr_gr.core.finders import EnergyFinder, PreambleFinder
+from rfosr_gr.core.wifi import wifi_finder
 from rfosr_gr.stages.slicer import Finder
 
 MODES: dict[str, Callable[..., Finder]] = {

@@ -26,9 +26,7 @@ class OpenSetDetector:
             raise ModelError(f"the model's rule is damaged: {error}") from error
 
     def process(self, bursts: Bursts) -> Bursts:
-        if not len(bursts):
-            return bursts
-        if bursts["scores"].shape[1] != self._classes or "embedding" not in bursts:
+        if bursts["scores"].shape[1] != self._classes:
             raise InputError("the bursts were not classified with the detector's model")
         novelty = self.rule.novelty(bursts["embedding"], bursts["scores"])
         abnormal = novelty > self.rule.threshold

@@ -14,7 +14,7 @@ from rfosr_gr.adsb.claims import track_names
 from rfosr_gr.adsb.features import MEASUREMENTS
 from rfosr_gr.core import site_checks
 from rfosr_gr.core.bursts import Bursts
-from rfosr_gr.core.errors import InputError, StorageError
+from rfosr_gr.core.errors import StorageError
 from rfosr_gr.core.gallery import Gallery
 from rfosr_gr.core.keys import (
     ABNORMAL,
@@ -49,8 +49,6 @@ class Verifier:
         self._findings: list[Event] = []
 
     def process(self, bursts: Bursts) -> Bursts:
-        if "embedding" not in bursts:
-            raise InputError("the bursts have no embedding; put the classifier before the detector")
         self._note_receiver(bursts.sample_rate)
         names = track_names(bursts) if self._names else bursts["identity"]
         is_damaged = bursts["overlapped"] | bursts["clipped"] | bursts["cut_short"]

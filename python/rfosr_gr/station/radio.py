@@ -78,7 +78,10 @@ class _Capture:
 
 
 class Radio(Source):
-    """Raises RadioError if the radio is absent at the start. Later it waits for its return."""
+    """Raises RadioError if the radio is absent at the start. Later it waits for its return.
+
+    `finder` goes to another process, so it must be a class or a `functools.partial`.
+    """
 
     is_live = True
 

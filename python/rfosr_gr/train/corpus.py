@@ -10,7 +10,7 @@ import numpy as np
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.io.datasets import check_same_rate, open_dataset
+from rfosr_gr.io.datasets import check_same_rate, read_dataset
 
 LEAST_BURSTS = 5  # of one transmitter
 
@@ -32,7 +32,7 @@ def load_corpus(
     def chosen() -> Iterator[Bursts]:
         first_rate, count = None, 0
         for path in paths:
-            for bursts in open_dataset(path, rate).batches():
+            for bursts in read_dataset(path, rate):
                 first_rate = first_rate or bursts.sample_rate
                 check_same_rate(path, first_rate, bursts.sample_rate)
                 if "group" not in bursts:

@@ -2,8 +2,6 @@
 """Opens sets of bursts as they are published. Labels, if any, are the `identity` column."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from rfosr_gr.core.bursts import Bursts
@@ -25,26 +23,18 @@ _READERS: dict[str, Reader] = {
 }
 
 
-@dataclass
-class Dataset:
-    path: Path
-    rate: float | None
+def read_dataset(path: Path, rate: float | None = None) -> Iterator[Bursts]:
+    """The bursts of a file or a folder in their stored order, with `group` if sessions are known.
 
-    def batches(self) -> Iterator[Bursts]:
-        """The bursts in their stored order, with a `group` column where sessions are known."""
-        read = partial(read_folder, read_file=_read_file) if self.path.is_dir() else _read_file
-        first_rate = None
-        for bursts in read(self.path, self.rate):
-            first_rate = first_rate or bursts.sample_rate
-            check_same_rate(self.path, first_rate, bursts.sample_rate)
-            yield bursts
-        if first_rate is None:
-            raise InputError(f"{self.path} holds no bursts")
-
-
-def open_dataset(path: str | Path, rate: float | None = None) -> Dataset:
-    """Open a file or a folder. `rate`, in Hz, tells what the data do not, or overrides it."""
-    return Dataset(Path(path), rate)
+    `rate`, in Hz, tells what the data do not, or overrides it.
+    """
+    first_rate = None
+    for bursts in read_folder(path, rate, _read_file) if path.is_dir() else _read_file(path, rate):
+        first_rate = first_rate or bursts.sample_rate
+        check_same_rate(path, first_rate, bursts.sample_rate)
+        yield bursts
+    if first_rate is None:
+        raise InputError(f"{path} holds no bursts")
 
 
 def check_same_rate(path: Path, first: float, other: float) -> None:
