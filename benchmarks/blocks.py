@@ -101,12 +101,17 @@ def to_the_end(graph: gr.top_block, store: Any) -> Callable[[], int]:
     return work
 
 
-def handed_over(makers: Sequence[Callable[[], Any]], batches: list[Bursts]) -> Callable[[], int]:
-    """As between our slicer and our sinks, where no PDU is built."""
+def handed_over(
+    makers: Sequence[Callable[[], Any]], inputs: list[Bursts] | list[pmt.pmt_base]
+) -> Callable[[], int]:
+    """As before this module's own sinks, for which no PDU is built."""
     links = [make() for make in makers]
     graph, _ = chained(links)
-    for bursts in batches:
-        links[0].accept(Batch(bursts).copy())
+    for each in inputs:
+        if isinstance(each, Bursts):
+            links[0].accept(Batch(each).copy())
+        else:
+            links[0]._post(PDUS, each)
     links[0].end()
     return lambda: graph.run() or links[-1].processed
 
@@ -139,6 +144,7 @@ def jobs(path: Path) -> dict[str, Job]:
         **{f"Liu's bare network, batch {n}": partial(bare_network, network, n) for n in (1, 8, 64)},
         "three message blocks": messages(three, sliced),
         "the same, with PDUs on every port": messages(three, sliced, True),
+        "the same, with PDUs in and batches out": partial(handed_over, three, sliced),
         "the same, with batches on every port": partial(handed_over, three, batches),
         "fingerprint_classifier": messages(three[:1], sliced),
         "abnormality_detector": messages(three[1:2], classified),
@@ -167,7 +173,11 @@ def run() -> list[Row]:
         for name, (bursts, cpu_s, wall_s) in zip(named, np.median(rounds, 0).tolist(), strict=True)
     ]
     peer = max(row["bursts_per_cpu_s"] for row in rows if row["name"].startswith("Liu"))
-    return [row | {"times_liu": row["bursts_per_cpu_s"] / peer} for row in rows]
+    return [
+        row
+        | {f"times_liu_{clock}": row[f"bursts_per_{clock}_s"] / peer for clock in ("cpu", "wall")}
+        for row in rows
+    ]
 
 
 def _timed(work: Callable[[], int]) -> tuple[int, float, float]:
@@ -175,9 +185,5 @@ def _timed(work: Callable[[], int]) -> tuple[int, float, float]:
     return work(), time.process_time() - cpu, time.perf_counter() - wall
 
 
-def main() -> None:
-    print_rows(run())
-
-
 if __name__ == "__main__":
-    main()
+    print_rows(run())

@@ -21,7 +21,7 @@ SKIES = {"quiet": 5, "dense": 190}  # aircraft
 
 
 def timed(job: str, on: str, *arguments: Any) -> Row:
-    cpu_s, wall_s, memory_mb, _ = cost_of(*RFOSR, job, *arguments)
+    cpu_s, wall_s, memory_mb, _ = cost_of(*RFOSR, job, *arguments, "--overwrite")
     return {"job": job, "input": on, "CPU s": cpu_s, "wall s": wall_s, "MB": memory_mb}
 
 
@@ -39,21 +39,12 @@ def streams(folder: Path) -> list[Row]:
     cases = [*product((2.4e6, 8e6, 20e6), SKIES, [3]), (8e6, "dense", 30)]
     for rate, density, seconds in cases:
         on = f"{seconds} s, {rate / 1e6:g} MS/s, {density}"
-        scene = [
-            "--duration",
-            seconds,
-            "--rate",
-            rate,
-            "--aircraft",
-            SKIES[density],
-            "--seed",
-            SEED,
-        ]
+        scene = f"--duration {seconds} --rate {rate} --aircraft {SKIES[density]} --seed {SEED}"
         rows += [
-            timed("simulate", on, "--out", sky, *scene, "--overwrite"),
+            timed("simulate", on, "--out", sky, *scene.split()),
             timed("decode", on, sky, "--events", "-"),
             timed("surveil", on, sky, "--events", "-") | {"first event s": first_event_s(sky)},
-            timed("record", on, sky, "--out", folder / "bursts", "--overwrite"),
+            timed("record", on, sky, "--out", folder / "bursts"),
         ]
     return rows
 
@@ -71,20 +62,11 @@ def data_sets(folder: Path) -> list[Row]:
         new = _stored(folder / "new.npz", fleet_bursts(5, 4, each, seed=SEED + 1))
         on = f"{4 * each * transmitters:,} bursts"
         rows += [
-            timed("embed", on, known, "--out", folder / "rows.npy", "--overwrite"),
-            timed("train", on, known, "--out", model, "--overwrite"),
+            timed("embed", on, known, "--out", folder / "rows.npy"),
+            timed("train", on, known, "--out", model),
+            timed("evaluate", on, known, "--model", model, "--out", folder / "report"),
             timed(
-                "evaluate", on, known, "--model", model, "--out", folder / "report", "--overwrite"
-            ),
-            timed(
-                "enroll",
-                f"{20 * each:,} bursts",
-                new,
-                "--model",
-                model,
-                "--out",
-                folder / "more",
-                "--overwrite",
+                "enroll", f"{20 * each:,} bursts", new, "--model", model, "--out", folder / "new"
             ),
         ]
     return rows

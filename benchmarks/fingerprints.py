@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from measure import Row, print_rows
 from sklearn.linear_model import RidgeCV
-from sklearn.metrics import roc_curve
 from sklearn.preprocessing import normalize
 
 import rfosr_gr
 from rfosr_gr.sim import fleet, transponders
 from rfosr_gr.sim.air import Air
 from rfosr_gr.sim.channel import Links, Receiver
+from rfosr_gr.train.metrics import Judged
 
 DATA = Path(os.environ.get("RFOSR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 TRANSMITTERS, BURSTS, RATE, SEED = 40, 400, 8e6, 7300
@@ -44,29 +44,18 @@ def blindness() -> list[Row]:
         bits, half = np.unpackbits(frames[:, 1:], axis=1) - 0.5, BURSTS // 2
         probe = RidgeCV(np.logspace(-5, 0, 6)).fit(first[:half], bits[:half])
         right.append(probe.predict(first[half:]) * bits[half:] > 0)
-    return [
-        {
-            "measure": "mean distance, new noise only",
-            "data": "simulated",
-            "value": np.mean(by_noise),
-        },
-        {
-            "measure": "mean distance, new noise and bits",
-            "data": "simulated",
-            "value": np.mean(by_bits),
-        },
-        {
-            "measure": "% of bits that a linear probe reads",
-            "data": "simulated",
-            "value": 100 * np.mean(right),
-        },
-    ]
+    measures = {
+        "mean distance, new noise only": np.mean(by_noise),
+        "mean distance, new noise and bits": np.mean(by_bits),
+        "% of bits that a linear probe reads": 100 * np.mean(right),
+    }
+    return [{"measure": name, "data": "simulated", "value": v} for name, v in measures.items()]
 
 
 def _equal_error_percent(is_same: np.ndarray, similarity: np.ndarray) -> float:
-    false, true, _ = roc_curve(is_same, similarity, drop_intermediate=False)
-    place = np.abs(false - (1 - true)).argmin()
-    return 50 * (false[place] + 1 - true[place])
+    # A pair of different aircraft stands for an unknown transmitter.
+    classes = np.where(is_same, 0, -1)
+    return 100 * Judged(-similarity, classes, classes).figures(0)["eer"]
 
 
 def four_aircraft() -> list[Row]:

@@ -53,7 +53,7 @@ documentation: |-
   File: the name of the SigMF pair. Empty names it by the time.
   Cap per Identity: keep only the first so many bursts of each. 0 keeps all.
   Default Label: the identity of bursts that claim none.
-  Frequency (Hz): for the metadata. 0 leaves it out.
+  Frequency (Hz): for the metadata of bursts with no center_frequency key. 0 leaves it out.
   Overwrite: without it, files that exist are an error.
 
 file_format: 1

@@ -101,6 +101,12 @@ def test_a_key_that_is_set_again_appears_once():
     assert keys_of(message)["verdict"] == "consistent"
 
 
+def test_only_a_burst_that_raised_events_has_the_key():
+    [batch], _ = read([pdu(t=float(index)) for index in range(3)])
+    batch.bursts["events"] = [b"", b"[{}]", b""]
+    assert [keys_of(each).get("events") for each in batch.to_pdus()] == [None, b"[{}]", None]
+
+
 def test_time_comes_from_whichever_key_has_it():
     def times(messages):
         return [t for batch in read(messages, 1e6)[0] for t in batch.bursts["t"]]

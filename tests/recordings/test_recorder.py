@@ -226,3 +226,16 @@ def test_the_command_labels_real_frames_by_address(rfosr, real_data, tmp_path):
     (bursts,) = read_bursts(tmp_path / "out")
     assert Counter(bursts["identity"])["4D2023"] == 50
     assert set(map(len, bursts["frame"])) <= {7, 14}
+
+
+def test_the_command_keeps_each_burst_s_frequency_across_a_retune(rfosr, remote_control, tmp_path):
+    metadata = json.loads(remote_control.read_text())
+    metadata["captures"] = [
+        {"core:sample_start": 0, "core:frequency": 433.92e6},
+        {"core:sample_start": 40_000, "core:frequency": 868.3e6},
+    ]
+    remote_control.write_text(json.dumps(metadata))
+    options = "--mode", "energy", "--threshold-db", 3, "--hysteresis-db", 1
+    rfosr("record", remote_control, *options, "--out", tmp_path / "out")
+    captures = validated(tmp_path / "out.sigmf-meta").get_captures()
+    assert [each["core:frequency"] for each in captures] == [433.92e6] * 2 + [868.3e6] * 3

@@ -23,7 +23,7 @@ def test_an_alarm_keeps_its_aircrafts_bursts_from_before_and_after(rfosr, sky, t
 
 def test_a_storm_of_alarms_stays_within_the_cap_and_deletes_nothing(tmp_path):
     notices = []
-    evidence = Evidence(tmp_path, 1_000_000, notices.append, frequency=None)
+    evidence = Evidence(tmp_path, 1_000_000, notices.append)
     alarms = []
     for second in range(100):
         times = second + np.arange(10) / 10

@@ -90,6 +90,28 @@ def test_a_flood_of_addresses_displaces_only_itself(monkeypatch):
     assert detector.enrolled(NAME)
 
 
+def test_embeddings_of_another_size_are_refused():
+    detector = AbnormalityDetector(Model.load())
+    detector.process(points(np.ones((20, 32)), [NAME] * 20))
+    with pytest.raises(ValueError, match="changed in size"):
+        detector.process(points(np.ones((1, 16)), [NAME]))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE tracks SET current = zeroblob(length(current))",
+        "UPDATE tracks SET dimensions = 7",
+        """UPDATE sites SET state = '{"calibration": {"corrections": [0], "cut_offs": []}}'""",
+    ],
+)
+def test_damage_inside_a_row_is_named(watch, gallery, damage):
+    with closing(sqlite3.connect(gallery)) as database, database:
+        database.execute(damage)
+    with pytest.raises(StorageError, match="damaged"):
+        watch([transmitter(1)], 0.01, gallery=gallery)
+
+
 def test_list_show_accept_and_forget(watch, rfosr, gallery):
     assert "none to accept" in rfosr("gallery", "accept", gallery, NAME, status=1).stderr
     watch([transmitter(2)], 0.01, gallery=gallery)

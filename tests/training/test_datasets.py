@@ -161,6 +161,14 @@ def test_mixed_rates_are_refused(tmp_path):
         list(read_dataset(tmp_path))
 
 
+@pytest.mark.parametrize("name", ["sample_rate", "time", "length"])
+def test_a_complex_column_is_refused(tmp_path, name):
+    columns = {"sample_rate": 1e6, name: np.full(len(ROWS), 1e6j)}
+    np.savez(tmp_path / "odd.npz", iq=ROWS, **columns)
+    with pytest.raises(InputError, match=f"{name} holds complex numbers"):
+        list(read_dataset(tmp_path / "odd.npz"))
+
+
 def test_memory_does_not_grow_with_the_samples(tmp_path):
     def peak(count):
         iq = np.broadcast_to(np.complex64(1), (count, 1 << 14))

@@ -17,7 +17,7 @@ class burst_recorder(BurstBlock):
         path: the name of the SigMF pair; "" names it by the time, in the working folder.
         per_identity: keep only this many bursts of each identity; 0 keeps all.
         label: the identity of bursts that claim none.
-        frequency: the radio's, in Hz, for the metadata; 0 leaves it out.
+        frequency: in Hz, for bursts with no `center_frequency` key; 0 leaves it out.
         overwrite: replace the files if they exist.
     """
 

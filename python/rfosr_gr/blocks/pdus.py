@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pmt
 
 from rfosr_gr.blocks import serial
-from rfosr_gr.blocks.vectors import lengths_of, samples_of, vectors_of
+from rfosr_gr.blocks.vectors import samples_of, vectors_of
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.clock import Timestamp
 from rfosr_gr.core.errors import InputError
@@ -33,7 +34,7 @@ class Batch:
     dictionaries: Sequence[pmt.pmt_base] = ()
     payloads: Sequence[pmt.pmt_base] = ()
     received: dict[str, Any] = field(default_factory=dict)  # the columns that those PDUs hold
-    payload_bounds: np.ndarray | None = None
+    payload_bounds: np.ndarray | None = None  # all zero if the payloads hold no samples
 
     def __len__(self) -> int:
         return len(self.bursts)
@@ -113,37 +114,35 @@ class PduReader:
 
     def read(self, messages: Iterable[pmt.pmt_base]) -> Iterator[Batch]:
         """One batch for each run of PDUs that have the same keys, rate and model."""
-        dictionaries, payloads, kinds, rows = [], [], [], []
+        for (fields, *_), run in groupby(self._rows(messages), itemgetter(0)):
+            _, dictionaries, payloads, lengths, values = zip(*run, strict=True)
+            try:
+                columns = {
+                    field.name: field.column(column)
+                    for field, column in zip(fields, zip(*values, strict=True), strict=True)
+                    if field.name
+                }
+                bursts = self._bursts(columns, len(values))
+            except (ValueError, OverflowError) as error:
+                cause = f"a PDU has a key that cannot be used: {error}"
+                self._reject(InputError(cause), len(values))
+                continue
+            received = {name: bursts.columns.get(name) for name in columns}
+            yield Batch(bursts, dictionaries, payloads, received, np.cumsum([0, *lengths]))
+
+    def _rows(self, messages: Iterable[pmt.pmt_base]) -> Iterator[tuple[Any, ...]]:
         for message in messages:
             try:
                 if not pmt.is_pdu(message):
                     raise InputError("a message is not a PDU (a dictionary paired with a vector)")
-                dictionary = pmt.car(message)
+                dictionary, payload = pmt.car(message), pmt.cdr(message)
                 layout, values = self._dictionaries.read(dictionary)
             except (ValueError, RuntimeError) as error:  # which is how `pmt` refuses
                 self._reject(error, 1)
                 continue
-            dictionaries.append(dictionary)
-            payloads.append(pmt.cdr(message))
-            kinds.append((layout.fields, layout.uniform(values)))
-            rows.append(values)
-        lengths, end = lengths_of(payloads), 0
-        for ((fields, _), _), members in groupby(zip(kinds, map(bool, lengths), strict=True)):
-            run = slice(end, end := end + len(list(members)))
-            try:
-                columns = {
-                    field.name: field.column(column)
-                    for field, column in zip(fields, zip(*rows[run], strict=True), strict=True)
-                    if field.name
-                }
-                bursts = self._bursts(columns, end - run.start)
-            except (ValueError, OverflowError) as error:
-                cause = f"a PDU has a key that cannot be used: {error}"
-                self._reject(InputError(cause), end - run.start)
-                continue
-            received = {name: bursts.columns.get(name) for name in columns}
-            bounds = np.cumsum([0, *lengths[run]])
-            yield Batch(bursts, dictionaries[run], payloads[run], received, bounds)
+            length = pmt.length(payload) if pmt.is_c32vector(payload) else 0
+            kind = layout.fields, layout.uniform(values), length > 0
+            yield kind, dictionary, payload, length, values
 
     def _bursts(self, columns: dict[str, Any], count: int) -> Bursts:
         rate = columns.get("sample_rate", [None])[0]

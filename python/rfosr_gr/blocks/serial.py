@@ -60,7 +60,7 @@ def _encoded(prefix: bytes, name: str, column: np.ndarray) -> list[bytes]:
         column["tag"] = _DOUBLE
     elif column.ndim == 2:
         prefix += _vector_header(_F32, column.shape[1])
-        column = column.astype(">f4")
+        column = column.astype(">f4", order="C")
     else:
         tag = _DOUBLE if column.dtype.kind == "f" else _UINT64 if name in _UNSIGNED_KEYS else _INT64
         prefix += tag
@@ -82,7 +82,7 @@ class Field(NamedTuple):
 
     name: str = ""
     kind: str = ""
-    vector_bytes: int = 0
+    vector_bytes: int = 0  # so that vectors of unequal lengths never share a column
 
     def column(self, values: Sequence[Any]) -> Any:
         if self.kind in (">f4", ">f8"):
@@ -113,7 +113,7 @@ class Layout:
                 fields.append(field)
         self.fields = tuple(fields)
         places = [place for place, field in enumerate(fields) if field.name in _UNIFORM_KEYS]
-        self.uniform = itemgetter(*places) if places else len
+        self.uniform = itemgetter(*places) if places else lambda _: None
         # Unpacks to keys with their type tags, which never vary, and values, by turns.
         self.unpack = Struct(codes).unpack_from
         self.constants = self.unpack(pmt.serialize_str(dictionary))[::2]

@@ -33,13 +33,8 @@ def vector_of(samples: np.ndarray) -> pmt.pmt_base:
     return _vector_at(samples.ctypes.data, samples.nbytes)
 
 
-def lengths_of(payloads: Sequence[pmt.pmt_base]) -> list[int]:
-    """How many complex samples each payload holds: none, unless it is a c32vector."""
-    return [pmt.length(payload) if pmt.is_c32vector(payload) else 0 for payload in payloads]
-
-
 def samples_of(payloads: Sequence[pmt.pmt_base], bounds: np.ndarray) -> np.ndarray:
-    """The samples of the payloads, end to end. The bounds must be the sums of `lengths_of`."""
+    """The samples of c32vectors, end to end. The bounds must be the sums of their lengths."""
     if bounds[-1] == 0:
         raise InputError("a PDU's payload must be complex samples (a c32vector), at least one")
     samples = np.empty(bounds[-1], np.complex64)

@@ -117,6 +117,9 @@ class SlicerOptions:
     threshold_db: Annotated[
         float | None, _slicer("energy: a burst's rise over the noise.", metavar="DB")
     ] = None
+    hysteresis_db: Annotated[
+        float | None, _slicer("energy: how far below that it ends.", metavar="DB")
+    ] = None
     max_gap: Annotated[float | None, _seconds("energy: the longest pause in a burst.")] = None
     min_duration: Annotated[float | None, _seconds("energy: the shortest burst.")] = None
     max_duration: Annotated[float | None, _seconds("energy: the longest burst.")] = None

@@ -71,7 +71,6 @@ def _copy(source: "Source", recorder: "BurstRecorder", seconds: float, enough: f
     live = Live(console=console, get_renderable=view, transient=True)
     with live if console.is_terminal else nullcontext():
         for bursts in source.batches():
-            recorder.frequency = source.settings.get("frequency")
             is_in_time = bursts["t"] + bursts.lengths / bursts.sample_rate <= seconds
             recorder.write(bursts if is_in_time.all() else bursts.take(is_in_time))
             for text in filter(None, map(describe, source.take_events())):

@@ -68,8 +68,7 @@ class AlarmOptions:
         if self.evidence:
             from rfosr_gr.station.evidence import Evidence
 
-            frequency = source.settings.get("frequency")
-            yield Evidence(self.evidence, self.evidence_limit * 1_000_000, notify, frequency)
+            yield Evidence(self.evidence, self.evidence_limit * 1_000_000, notify)
         if self.mqtt:
             from rfosr_gr.io.feed_mqtt import MqttPublisher
 

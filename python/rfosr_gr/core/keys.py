@@ -28,6 +28,7 @@ KEYS = {
     "t": REAL,  # seconds since the first sample
     "pdu_num": COUNT,
     "start_offset": COUNT,  # index in the stream of the burst's first sample
+    "center_frequency": REAL,  # where the radio was tuned, in Hz
     "identity": TEXT,  # who the burst claims to be
     "frame": Key(object, b""),  # demodulated bytes
     "pwr_db": REAL,  # relative to full scale

@@ -32,8 +32,8 @@ class BurstRecorder:
     """Lays bursts end to end, each with a capture that times it and an annotation that labels it.
 
     It keeps the first `per_identity` bursts of each identity, or all. `label` is the identity of
-    bursts that claim none, and `frequency` is the radio's, in Hz. After a failed write it is
-    closed, with every earlier burst stored.
+    bursts that claim none, and `frequency`, in Hz, that of those with none. After a failed write
+    it is closed, with every earlier burst stored.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class BurstRecorder:
         self.path, self._data_path = pair_of(path)
         refuse_existing(self.path, overwrite)
         refuse_existing(self._data_path, overwrite)
-        self.frequency = frequency
+        self._frequency = frequency
         self.counts: Counter[str] = Counter()
         self._per_identity, self._label = per_identity or math.inf, label
         self._sample_rate: float | None = None
@@ -127,14 +127,17 @@ class BurstRecorder:
 
         captures, annotations = [], []
         start = self._samples_written
-        columns = (identities, bursts.lengths.tolist(), annotation_fields(bursts))
-        for identity, length, fields in zip(*columns, strict=True):
+        frequencies = np.nan_to_num(bursts["center_frequency"], posinf=0, neginf=0).tolist()
+        columns = (identities, bursts.lengths.tolist(), frequencies, annotation_fields(bursts))
+        for identity, length, frequency, fields in zip(*columns, strict=True):
             t = fields.get("rfosr:t")
             time = None if t is None else bursts.epoch.plus(t)
             index = fields.get("rfosr:start_offset", 0)
             if "start_offset" not in bursts:
                 index = start if t is None else round(t * bursts.sample_rate)
-            captures.append(capture_fields(start, max(index, 0), time, self.frequency))
+            captures.append(
+                capture_fields(start, max(index, 0), time, frequency or self._frequency)
+            )
             place = {"core:sample_start": start, "core:sample_count": length}
             annotations.append(place | ({"core:label": identity} if identity else {}) | fields)
             start += length

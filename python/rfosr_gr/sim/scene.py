@@ -226,10 +226,8 @@ class Scene:
     def _add_mode_ac(self, rng: Generator, signal: np.ndarray, count: int, t: float) -> None:
         if replies := rng.poisson(self.mode_ac_per_s * count / self.sample_rate):
             senders = rng.integers(len(self.transmitters), size=replies)
-            snr_db, leads_s = (
-                rng.uniform(*self.snr_db, replies),
-                _LEAD_S * (1 + rng.random(replies)),
-            )
+            snr_db = rng.uniform(*self.snr_db, replies)
+            leads_s = _LEAD_S * (1 + rng.random(replies))
             pulses, length = air.mode_ac_pulses(rng, replies), self._row_length // 4
             times = np.full(replies, t)
             rows = self._air.render(

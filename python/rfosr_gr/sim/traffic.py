@@ -52,10 +52,8 @@ def transmissions(
             times.append(due[is_due])
             speakers.append(rows)
             sent_kinds.append(kinds[columns])
-            squitter_gaps, reply_gaps = (
-                rng.uniform(0.8, 1.2, len(rows)),
-                rng.exponential(1, len(rows)),
-            )
+            squitter_gaps = rng.uniform(0.8, 1.2, len(rows))
+            reply_gaps = rng.exponential(1, len(rows))
             gaps = np.where(kinds[columns] == flights.REPLY, reply_gaps, squitter_gaps)
             due[is_due] += periods[is_due] * gaps
         t = np.concatenate(times)

@@ -107,6 +107,8 @@ class Slicer:
         bursts["t"] = self._run_start_t + elapsed
         bursts["start_offset"] = self._run_start_offset + bursts["start_offset"]
         bursts["pdu_num"] = np.arange(self.bursts_found, self.bursts_found + len(bursts))
+        if self.frequency:
+            bursts["center_frequency"] = np.full(len(bursts), self.frequency)
         bursts.epoch = self.epoch or Timestamp()
         self.bursts_found += len(bursts)
         return [bursts]

@@ -63,7 +63,8 @@ class Verifier:
             bursts["snr_db"],
         )
         gallery, judgements = self.gallery, hearing.judgements
-        findings = {0: self._take_findings()}
+        findings = np.full(len(bursts), "", object)
+        self._attach_findings(findings, 0)
         while stop := hearing.resume(
             gallery.tracks, gallery.calibration, gallery.era, self._last_check, _SITE_CHECK_S
         ):
@@ -77,14 +78,10 @@ class Verifier:
             elif self._blames_receiver(gallery.tracks[names[index]]):
                 judgements["verdict"][index] = _VERDICTS.index(LEARNING)
                 judgements["evidence"][index] = math.nan
-            if self._findings:
-                findings.setdefault(index, []).extend(self._take_findings())
-        bursts["track"] = names
+            self._attach_findings(findings, index)
+        bursts["track"], bursts["findings"] = names, findings
         bursts["verdict"] = np.array(_VERDICTS, object)[judgements["verdict"]]
         bursts["distance"], bursts["evidence"] = judgements["distance"], judgements["evidence"]
-        bursts["findings"] = np.full(len(bursts), "", object)
-        for index, found in findings.items():
-            bursts["findings"][index] = json.dumps(found) if found else ""
         return bursts
 
     def _blames_receiver(self, suspect: Track) -> bool:
@@ -167,6 +164,7 @@ class Verifier:
     def _notice(self, text: str) -> None:
         self._findings.append({"event": "notice", "text": text})
 
-    def _take_findings(self) -> list[Event]:
-        findings, self._findings = self._findings, []
-        return findings
+    def _attach_findings(self, column: np.ndarray, index: int) -> None:
+        if self._findings:
+            column[index] = json.dumps(json.loads(column[index] or "[]") + self._findings)
+            self._findings = []

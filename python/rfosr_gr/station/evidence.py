@@ -36,9 +36,7 @@ class _Case:
 class Evidence:
     """Adds `evidence` to each alarm that it saves. When the folder is full it deletes nothing."""
 
-    def __init__(
-        self, folder: Path, limit_bytes: int, notify: Callable[[str], None], frequency: float | None
-    ) -> None:
+    def __init__(self, folder: Path, limit_bytes: int, notify: Callable[[str], None]) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -46,7 +44,7 @@ class Evidence:
         if not os.access(folder, os.W_OK):
             raise StorageError(f"cannot write in {folder}: permission denied")
         self._folder, self._limit_bytes = folder, limit_bytes
-        self._notify, self._frequency = notify, frequency
+        self._notify = notify
         self._history: deque[Bursts] = deque()
         self._history_bytes = self._free_bytes = 0
         self._cases: dict[int, _Case] = {}
@@ -93,7 +91,7 @@ class Evidence:
         self._spend(sum(map(_size, before)) + len(to_json(alarm)) + _BURST_OVERHEAD_BYTES)
 
         stem = self._unused_stem(alarm)
-        recorder = BurstRecorder(self._folder / stem, frequency=self._frequency)
+        recorder = BurstRecorder(self._folder / stem)
         self._cases[alarm["incident"]] = _Case(recorder, ids, alarm["t"])
         for bursts in before:
             recorder.write(bursts)

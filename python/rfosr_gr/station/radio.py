@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing import Pipe
 
+import numpy as np
+
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import RadioError
 from rfosr_gr.stages.slicer import Finder
@@ -167,6 +169,7 @@ class Radio(Source):
         if is_first:
             self._change_state(RECEIVING, epoch=epoch.unix(), settings=self.settings)
         bursts.epoch = epoch
+        bursts["center_frequency"] = np.full(len(bursts), self.settings["frequency"])
         bursts["t"] += self._start_t
         bursts["start_offset"] += self._before["samples"]
         bursts["pdu_num"] += self._before["bursts"] + self._before["dropped"]

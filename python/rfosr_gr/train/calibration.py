@@ -7,13 +7,7 @@ import numpy as np
 from scipy.stats import weibull_min
 from sklearn.svm import OneClassSVM
 
-from rfosr_gr.core.rules import (
-    Parts,
-    Rule,
-    cosine_distances,
-    margins,
-    rates_from_accuracy,
-)
+from rfosr_gr.core.rules import Parts, Rule, cosine_distances, margins, rates_from_accuracy
 from rfosr_gr.train.corpus import members_of
 from rfosr_gr.train.recipe import Recipe, RuleName
 

@@ -104,12 +104,11 @@ class _Training:
 
     def run(self, workplace: Workplace) -> Outputs:
         """Train the network, and give its results on bursts that it did not learn from."""
-        is_solved = self.recipe.loss == Loss.DISCRIMINANT
         if self.descends:
             self._descend(workplace)
         elif self.recipe.rule == RuleName.SCORE:
             return self._solve_with_all()
-        if is_solved:
+        if self.recipe.loss == Loss.DISCRIMINANT:
             examples, moved, origins = self._examples(self.learning)
             moves = moved.values - examples.values[origins]
             self._adopt(fit_discriminant(examples, moves, self._has_noise))

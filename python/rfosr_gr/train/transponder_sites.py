@@ -61,9 +61,9 @@ def _look_alikes(rng: Generator) -> np.ndarray:
         sibling[name] = np.where(rng.random(FAMILIES) < 0.65, first[name], sibling[name])
         same_make[name] = first[name] * rng.uniform(0.9, 1.0, FAMILIES)
     tuned.carrier_hz = sibling.carrier_hz = first.carrier_hz
-    same_make.carrier_hz = first.carrier_hz + rng.choice(
-        [-1, 1], FAMILIES
-    ) * transponders.log_uniform(rng, 6e3, 80e3, FAMILIES)
+    sides = rng.choice([-1, 1], FAMILIES)
+    apart_hz = transponders.log_uniform(rng, 6e3, 80e3, FAMILIES)
+    same_make.carrier_hz = first.carrier_hz + sides * apart_hz
     return np.concatenate([first, tuned, sibling, same_make])
 
 

@@ -25,7 +25,7 @@ def read_npz(path: Path, rate: float | None) -> Iterator[Bursts]:
         if "iq" not in archive.files:
             raise InputError(f"it has no array named iq, only {', '.join(archive) or 'nothing'}")
         if rate is None and "sample_rate" in archive.files:
-            rates = np.unique(archive["sample_rate"])
+            rates = np.unique(_column(archive, "sample_rate"))
             if len(rates) != 1:
                 raise InputError("it has mixed sample rates; resample the bursts to one")
             rate = float(rates[0])
@@ -64,13 +64,19 @@ def batches_of(
         start += len(rows)
 
 
+def real_numbers(name: str, values: np.ndarray) -> np.ndarray:
+    if np.iscomplexobj(values):
+        raise InputError(f"its {name} holds complex numbers")
+    return values.ravel()
+
+
 def _column(archive: Any, name: str) -> np.ndarray:
     try:
         values = archive[name].reshape(-1)
     except ValueError as error:
         raise InputError(f"its {name} is damaged or pickled; save it with astype(str)") from error
     if name not in ("label", "group"):
-        return values
+        return real_numbers(name, values)
     if values.dtype.kind == "f" and (values % 1 == 0).all():
         values = values.astype(np.int64)
     return (
@@ -106,4 +112,5 @@ def _complex_rows(block: np.ndarray) -> np.ndarray:
         raise InputError(
             "its samples must be complex bursts × samples, or have an axis for I and Q"
         )
-    return np.nan_to_num(block.astype(np.complex64), copy=False, posinf=0, neginf=0)
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(block.astype(np.complex64), copy=False, posinf=0, neginf=0)

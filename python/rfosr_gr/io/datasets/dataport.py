@@ -9,7 +9,7 @@ import numpy as np
 
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.core.errors import InputError
-from rfosr_gr.io.datasets.arrays import BATCH_SAMPLES, batches_of
+from rfosr_gr.io.datasets.arrays import BATCH_SAMPLES, batches_of, real_numbers
 
 _PUBLISHED_RATE = 8e6
 _REQUIRED = ("rawIMatrix", "rawQMatrix", "msgIdLst", "icaoLst")
@@ -47,9 +47,10 @@ def _records(variables: Any, rate: float | None) -> Iterator[Bursts]:
         np.stack([_stretch(part, start, step).reshape(-1, length) for part in parts], axis=2)
         for start in range(0, total, step)
     )
-    columns = {"label": np.array([f"{int(icao):06X}" for icao in np.ravel(variables["icaoLst"])])}
+    addresses = real_numbers("icaoLst", np.asarray(variables["icaoLst"]))
+    columns = {"label": np.array([f"{int(icao):06X}" for icao in addresses])}
     if "timeStampLst" in variables:
-        columns["time"] = np.ravel(variables["timeStampLst"])
+        columns["time"] = real_numbers("timeStampLst", np.asarray(variables["timeStampLst"]))
     yield from batches_of(blocks, count, rate or _PUBLISHED_RATE, **columns)
 
 

@@ -18,7 +18,7 @@ from rfosr_gr.io.recording.reader import Recording, reading
 
 EXTENSION = {"name": "rfosr", "version": "1.0.0", "optional": True}
 
-_UNRECORDED = ("identity", "pdu_num", "model_id", "events", "findings")
+_UNRECORDED = ("identity", "center_frequency", "pdu_num", "model_id", "events", "findings")
 _FIELDS = {
     name: f"rfosr:{name}"
     for name, key in KEYS.items()
