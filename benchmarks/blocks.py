@@ -21,6 +21,7 @@ from measure import Row, print_rows
 from torch import nn
 
 import rfosr_gr
+from rfosr_gr.blocks.burst_block import BurstBlock
 from rfosr_gr.blocks.pdus import PDUS, Batch
 from rfosr_gr.core.bursts import Bursts
 from rfosr_gr.sim.scene import Scene
@@ -51,6 +52,27 @@ class LiuNetwork(nn.Module):
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         first = self.first(features)
         return self.head(torch.cat([first, self.second(first)], dim=1))
+
+
+class Idle(BurstBlock):
+    """Takes the samples and adds the keys of all three blocks, but computes nothing."""
+
+    needs_samples = True
+
+    def __init__(self, columns: dict[str, np.ndarray]) -> None:
+        super().__init__()
+        self._columns = columns
+
+    def process(self, bursts: Bursts) -> None:
+        bursts.columns |= {name: column[: len(bursts)] for name, column in self._columns.items()}
+
+
+def added_columns(batches: list[Bursts]) -> dict[str, np.ndarray]:
+    bursts = Bursts.join(batches[:4])
+    given = set(bursts.columns)
+    rfosr_gr.Surveillance().process(bursts)
+    added = {name: bursts[name] for name in bursts.columns.keys() - given}
+    return added | {"model_id": bursts["model_id"]}
 
 
 def bare_network(network: bytes, batch: int) -> Callable[[], int]:
@@ -138,6 +160,7 @@ def jobs(path: Path) -> dict[str, Job]:
     def stream(*makers: Callable[[], Any], tagged: bool = False) -> Job:
         return lambda: to_the_end(*stream_flowgraph(path, [make() for make in makers], tagged))
 
+    idle = partial(Idle, added_columns(batches))
     slicer = partial(rfosr_gr.burst_slicer, RATE)
     tagged = (partial(make, tagged_stream=True) for make in (slicer, three[0]))
     return {
@@ -146,6 +169,7 @@ def jobs(path: Path) -> dict[str, Job]:
         "the same, with PDUs on every port": messages(three, sliced, True),
         "the same, with PDUs in and batches out": partial(handed_over, three, sliced),
         "the same, with batches on every port": partial(handed_over, three, batches),
+        "its PDUs alone, with no work on them": messages([idle], sliced),
         "fingerprint_classifier": messages(three[:1], sliced),
         "abnormality_detector": messages(three[1:2], classified),
         "cusum_detector": messages(three[2:], judged),

@@ -24,6 +24,7 @@ from rfosr_gr.core.keys import KEYS
 PDUS = pmt.intern("pdus")
 
 _RARE_KEYS = {"findings", "events"}  # left out where they are empty
+_WORTH_A_CALL = 128  # bursts; copying this many takes longer than a call does
 
 
 @dataclass
@@ -89,14 +90,14 @@ class Batch:
 
 
 def merged(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Join neighbouring batches from a slicer, because a stage costs less in large ones."""
+    """Join small neighbouring batches from a slicer, because a stage has a cost for each call."""
     for _, run in groupby(batches, _merge_key):
         first, *rest = run
         yield Batch(Bursts.join([batch.bursts for batch in (first, *rest)])) if rest else first
 
 
 def _merge_key(batch: Batch) -> Any:
-    if batch.dictionaries:
+    if batch.dictionaries or len(batch) >= _WORTH_A_CALL:
         return id(batch)
     shapes = {name: column.shape[1:] for name, column in batch.bursts.columns.items()}
     return batch.bursts.sample_rate, batch.bursts.epoch, batch.bursts["model_id"][0], shapes
