@@ -2,15 +2,15 @@
 """Helpers for tests that run flowgraphs."""
 
 import threading
-import time
 from itertools import pairwise
 
 import numpy as np
 import pmt
 from gnuradio import blocks, gr
 
+from waiting import TIMEOUT_S
+
 PDUS = pmt.intern("pdus")
-TIMEOUT_S = 60
 
 
 def pdu(samples=(1j, 2, 3), **keys):
@@ -46,13 +46,6 @@ def tag(offset, key, value):
     made = gr.tag_t()
     made.offset, made.key, made.value = offset, pmt.intern(key), pmt.to_pmt(value)
     return made
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
 
 
 class Flowgraph(gr.top_block):

@@ -7,9 +7,10 @@ import numpy as np
 import pmt
 import pytest
 
-from flowgraphs import PDUS, TIMEOUT_S, Flowgraph, keys_of, pdu
+from flowgraphs import PDUS, Flowgraph, keys_of, pdu
 from rfosr_gr.blocks.burst_block import QUEUE_BURSTS, BurstBlock
 from rfosr_gr.core.errors import ModelError
+from waiting import TIMEOUT_S
 
 
 class Marker(BurstBlock):

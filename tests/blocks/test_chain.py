@@ -10,11 +10,12 @@ import pytest
 from gnuradio import blocks
 
 import rfosr_gr
-from flowgraphs import PDUS, Flowgraph, keys_of, pdu, samples_of, tag, wait_until
+from flowgraphs import PDUS, Flowgraph, keys_of, pdu, samples_of, tag
 from rfosr_gr.blocks.burst_block import BurstBlock
 from rfosr_gr.blocks.pdus import Batch
 from rfosr_gr.core.errors import ModelError, StorageError
 from rfosr_gr.io.recording.annotations import read_bursts
+from waiting import wait_until
 
 
 def logged(path):

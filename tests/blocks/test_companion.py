@@ -17,8 +17,8 @@ import yaml
 
 import replay_radio
 import rfosr_gr
-from flowgraphs import TIMEOUT_S, wait_until
 from rfosr_gr.blocks.companion import blocks_folder, companion_environment, examples_folder
+from waiting import TIMEOUT_S, wait_until
 
 BLOCKS = {
     path.name.removeprefix("rfosr_").removesuffix(".block.yml"): yaml.safe_load(path.read_text())

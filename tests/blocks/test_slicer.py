@@ -7,10 +7,11 @@ import pytest
 from gnuradio import blocks, gr, pdu
 
 import rfosr_gr
-from flowgraphs import TIMEOUT_S, Flowgraph, keys_of, samples_of, tag, wait_until
+from flowgraphs import Flowgraph, keys_of, samples_of, tag
 from rfosr_gr.blocks.burst_block import QUEUE_BURSTS, BurstBlock
 from rfosr_gr.core.errors import InputError
 from rfosr_gr.core.wifi import wifi_preamble
+from waiting import TIMEOUT_S, wait_until
 
 RATE = 1e6
 

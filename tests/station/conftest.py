@@ -13,8 +13,7 @@ import pytest
 from rfosr_gr.io.sigmf_writer import write_stream
 from rfosr_gr.sim.scene import Scene
 from rfosr_gr.station.source import REPLAYING, Source
-
-PATIENCE_S = 60
+from waiting import TIMEOUT_S
 
 
 class Running:
@@ -35,7 +34,7 @@ class Running:
 
     def until(self, condition):
         with self._changed:
-            self._changed.wait_for(lambda: condition() or not self._open_streams, PATIENCE_S)
+            self._changed.wait_for(lambda: condition() or not self._open_streams, TIMEOUT_S)
             result = condition()
         assert result, "".join(self.errors)
         return result
@@ -47,7 +46,7 @@ class Running:
         if number:
             self.process.send_signal(number)
         self.until(lambda: not self._open_streams)
-        assert self.process.wait(PATIENCE_S) == 0, "".join(self.errors)
+        assert self.process.wait(TIMEOUT_S) == 0, "".join(self.errors)
         assert "Traceback" not in "".join(self.errors), "".join(self.errors)
 
     def _read(self, stream, lines):

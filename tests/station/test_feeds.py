@@ -2,9 +2,7 @@
 import json
 import socket
 import subprocess
-import threading
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -13,22 +11,13 @@ from hypothesis import strategies as st
 from rfosr_gr.adsb.aircraft import Aircraft, has_icao_address
 from rfosr_gr.io import feed_formats
 from rfosr_gr.io.feed_server import MAX_BACKLOG_BYTES, FeedServer
+from waiting import wait_until
 
 # Worked examples from Sun, "The 1090 Megahertz Riddle".
 ODD, EVEN = map(bytes.fromhex, ("8D40621D58C386435CC412692AD6", "8D40621D58C382D690C8AC2863A7"))
 CALLSIGN = bytes.fromhex("8D4840D6202CC371C32CE0576098")
 VELOCITY = bytes.fromhex("8D485020994409940838175B284F")
 STAMP = feed_formats.sbs_time(1_700_000_000.25)
-
-
-def eventually(attempt):
-    """What `attempt` gives once another program, which tells us nothing, is ready."""
-    deadline = time.monotonic() + 60
-    while True:
-        with suppress(OSError):
-            if result := attempt():
-                return result
-        assert not threading.Event().wait(0.05) and time.monotonic() < deadline
 
 
 def test_beast_stamps_the_end_of_bit_56_and_doubles_its_escape():
@@ -138,9 +127,9 @@ def test_dump1090_shows_the_same_aircraft_from_our_beast_feed(start, sky, free_p
         picture = json.loads((theirs / "aircraft.json").read_text())
         return picture["messages"] == len(avr.split()) and picture["aircraft"]
 
-    with eventually(lambda: socket.create_connection(("127.0.0.1", port))) as link:
+    with wait_until(lambda: socket.create_connection(("127.0.0.1", port))) as link:
         link.sendall(beast)
-        shown = {aircraft["hex"]: aircraft for aircraft in eventually(their_picture)}
+        shown = {aircraft["hex"]: aircraft for aircraft in wait_until(their_picture)}
     ours = json.loads((tmp_path / "ours" / "aircraft.json").read_text())["aircraft"]
     assert len(ours) == len(shown) == 8
     for aircraft in ours:
