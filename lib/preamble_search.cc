@@ -51,12 +51,13 @@ RFOSR_VECTORISED void narrow_span_means(const Sample* samples, double start, dou
 }
 
 // Where a whole number of spans fills a whole number of samples, the shares repeat.
+// `start` must be a whole number of spans from the edge of a sample.
 template <int period_samples, int period_spans>
 inline void periodic_span_means(const Sample* samples, double start, int count, Sample* means)
 {
     constexpr double width = double(period_samples) / period_spans;
     const auto is_on_edge = [&](int span) {
-        return std::abs(std::remainder(start + span * width, 1.0)) < 1e-3;
+        return std::abs(std::remainder(start + span * width, 1.0)) < 0.5 / period_spans;
     };
     int done = 0;
     while (done < count && !is_on_edge(done))
