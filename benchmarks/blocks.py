@@ -32,6 +32,7 @@ AIRCRAFT = 190  # about 1,000 frames a second
 PDU_SECONDS, STREAM_SECONDS = 20.0, 4.0
 ROUNDS = 5
 
+Inputs = list[Bursts] | list[pmt.pmt_base]
 Job = Callable[[], Callable[[], int]]
 """Sets up, and gives the work to be timed, which returns how many bursts it handled."""
 
@@ -97,13 +98,22 @@ def chained(links: Sequence[Any], tapped: Sequence[Any] = ()) -> tuple[gr.top_bl
     return graph, store
 
 
+def loaded(makers: Sequence[Callable[[], Any]], inputs: Inputs) -> list[Any]:
+    """New blocks, with the whole input waiting at the first."""
+    links = [make() for make in makers]
+    for each in inputs:
+        if isinstance(each, Bursts):
+            links[0].accept(Batch(each).copy())
+        else:
+            links[0]._post(PDUS, each)
+    links[0].end()
+    return links
+
+
 def message_flowgraph(
     makers: Sequence[Callable[[], Any]], messages: list[pmt.pmt_base], tap_all: bool = False
 ) -> tuple[gr.top_block, Any]:
-    links = [make() for make in makers]
-    for message in messages:
-        links[0]._post(PDUS, message)
-    links[0].end()
+    links = loaded(makers, messages)
     return chained(links, links if tap_all else links[-1:])
 
 
@@ -123,18 +133,10 @@ def to_the_end(graph: gr.top_block, store: Any) -> Callable[[], int]:
     return work
 
 
-def handed_over(
-    makers: Sequence[Callable[[], Any]], inputs: list[Bursts] | list[pmt.pmt_base]
-) -> Callable[[], int]:
+def handed_over(makers: Sequence[Callable[[], Any]], inputs: Inputs) -> Callable[[], int]:
     """As before this module's own sinks, for which no PDU is built."""
-    links = [make() for make in makers]
+    links = loaded(makers, inputs)
     graph, _ = chained(links)
-    for each in inputs:
-        if isinstance(each, Bursts):
-            links[0].accept(Batch(each).copy())
-        else:
-            links[0]._post(PDUS, each)
-    links[0].end()
     return lambda: graph.run() or links[-1].processed
 
 

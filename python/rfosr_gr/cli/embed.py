@@ -23,6 +23,7 @@ def embed(
 
     from rfosr_gr.core.model import Model
     from rfosr_gr.io.datasets import read_dataset
+    from rfosr_gr.io.wording import say
     from rfosr_gr.stages.classifier import Classifier
     from rfosr_gr.stages.embedding import fingerprints
 
@@ -36,6 +37,6 @@ def embed(
         )
     with replacing(out) as scratch, scratch.open("wb") as file:
         np.save(file, rows)
-    typer.echo(f"Wrote {len(rows):,} fingerprints to {out}", err=True)
+    say(f"Wrote {len(rows):,} fingerprints to {out}")
     if unmeasured:
-        typer.echo(f"{unmeasured:,} bursts held no whole frame, and their rows are zero", err=True)
+        say(f"{unmeasured:,} bursts held no whole frame, and their rows are zero")
